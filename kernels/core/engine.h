@@ -1,0 +1,35 @@
+// The interface to every back end.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "kernels/core/factors.h"
+#include "kernels/core/power.h"
+#include "kernels/core/root.h"
+
+namespace bireme {
+
+// Raises many numbers to fixed powers. Knows no key file and no padding. Thread-safe.
+// Time and memory addresses depend on row counts and announced widths alone.
+// A Power or a Root wipes its memory, and must not outlive its engine.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  virtual std::string_view name() const = 0;
+
+  // The number of rows beyond which a larger call gains no throughput.
+  virtual size_t full_rows(size_t modulus_bits) const = 0;
+
+  // Precomputes x -> x^exponent mod modulus. The modulus is secret. Fails unless it is odd, above
+  // 1 and of at most kMaxModulusBits.
+  virtual Result<std::unique_ptr<Power>> PreparePower(const Nat& modulus, const Nat& exponent,
+                                                      Exponent secrecy) const = 0;
+
+  // Precomputes x -> x^(1/e) mod n. The default is composed of Powers and serves any key; an
+  // engine overrides it to keep the rows in its own lanes or memory from end to end.
+  virtual Result<std::unique_ptr<Root>> PrepareRoot(const Factors& factors) const;
+};
+
+}  // namespace bireme

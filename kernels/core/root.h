@@ -1,0 +1,57 @@
+// The RSA private operation: the only route to a private result.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "kernels/core/batch.h"
+#include "kernels/core/blinding.h"
+#include "kernels/core/nat.h"
+#include "kernels/core/status.h"
+
+namespace bireme {
+
+// x -> x^(1/e) mod n for one key: blind, take one power per prime, recombine, unblind, and check
+// with e modulo n. Immutable and thread-safe.
+class Root {
+ public:
+  virtual ~Root() = default;
+
+  // "tuned" or "general".
+  virtual std::string_view path() const = 0;
+
+  // Replaces each row by its root, and returns a status for each. A row that is not below n, or
+  // whose result fails the check, becomes zero. Requires: the rows are as wide as n.
+  std::vector<Status> Run(Batch& rows, Blinder& blinder) const;
+
+  // The same, with roots[i] for row i. Rows of different keys are computed together wherever the
+  // engine can.
+  static std::vector<Status> RunEach(std::span<const Root* const> roots, Batch& rows,
+                                     Blinder& blinder);
+
+ protected:
+  struct Row {
+    const Root* root;
+    Words value;  // The input, below n, until Release replaces it.
+    bool released = false;
+  };
+
+  explicit Root(Nat n) : n_(std::move(n)) {}
+
+  // The check. Gives the row its result only if that is below n and `reencrypted`, which is
+  // result^e mod n, equals the input. Returns whether it did.
+  static bool Release(Row& row, ConstWords result, ConstWords reencrypted);
+
+ private:
+  // Whether Compute takes rows of `other` too. An equivalence.
+  virtual bool SharesBatchWith(const Root& other) const { return this == &other; }
+
+  // Calls Release for every row, or fails.
+  virtual Status Compute(std::span<Row> rows, Blinder& blinder) const = 0;
+
+  Nat n_;
+};
+
+}  // namespace bireme

@@ -1,0 +1,83 @@
+#include "kernels/core/words.h"
+
+#include <algorithm>
+
+namespace bireme {
+
+Choice Equal(ConstWords a, ConstWords b) {
+  Word difference = 0;
+  for (size_t i = 0; i < std::max(a.size(), b.size()); ++i) {
+    difference |= WordAt(a, i) ^ WordAt(b, i);
+  }
+  return IsZero(difference);
+}
+
+Choice LessThan(ConstWords a, ConstWords b) {
+  Word borrow = 0;
+  for (size_t i = 0; i < std::max(a.size(), b.size()); ++i) {
+    borrow = static_cast<Word>((DoubleWord{WordAt(a, i)} - WordAt(b, i) - borrow) >> kWordBits) & 1;
+  }
+  return Choice::FromBit(borrow);
+}
+
+Choice AddIf(Choice when, Words x, ConstWords y) {
+  Word carry = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const DoubleWord sum = DoubleWord{x[i]} + (WordAt(y, i) & when.mask()) + carry;
+    x[i] = static_cast<Word>(sum);
+    carry = static_cast<Word>(sum >> kWordBits);
+  }
+  return Choice::FromBit(carry);
+}
+
+Choice SubtractIf(Choice when, Words x, ConstWords y) {
+  Word borrow = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const DoubleWord difference = DoubleWord{x[i]} - (WordAt(y, i) & when.mask()) - borrow;
+    x[i] = static_cast<Word>(difference);
+    borrow = static_cast<Word>(difference >> kWordBits) & 1;
+  }
+  return Choice::FromBit(borrow);
+}
+
+Word AddProduct(Words x, ConstWords y, Word factor) {
+  Word carry = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const DoubleWord sum = DoubleWord{y[i]} * factor + x[i] + carry;  // <= 2^128 - 1
+    x[i] = static_cast<Word>(sum);
+    carry = static_cast<Word>(sum >> kWordBits);
+  }
+  return carry;
+}
+
+void ShiftInModulo(Words x, Word bit, ConstWords m) {
+  for (Word& word : x) {
+    const Word top = word >> (kWordBits - 1);
+    word = word << 1 | bit;
+    bit = top;
+  }
+  SubtractIf(Choice::FromBit(bit) | !LessThan(x, m), x, m);  // The value was below 2m.
+}
+
+void ReadBigEndian(std::span<const uint8_t> bytes, Words x) {
+  size_t left = bytes.size();
+  for (Word& word : x) {
+    const size_t count = std::min(left, sizeof(Word));
+    left -= count;
+    Word value = 0;
+    for (const uint8_t byte : bytes.subspan(left, count)) value = value << 8 | byte;
+    word = value;
+  }
+}
+
+void WriteBigEndian(ConstWords x, std::span<uint8_t> bytes) {
+  size_t left = bytes.size();
+  for (size_t i = 0; left > 0; ++i) {
+    Word word = WordAt(x, i);
+    for (size_t count = std::min(left, sizeof(Word)); count > 0; --count, word >>= 8) {
+      bytes[--left] = static_cast<uint8_t>(word);
+    }
+  }
+}
+
+}  // namespace bireme

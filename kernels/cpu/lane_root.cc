@@ -1,0 +1,202 @@
+// The steps modulo n give each row a lane. The powers give each prime of each row a lane, so that
+// eight lanes are already full with four rows of two primes. Every lane has its own key.
+#include "kernels/cpu/lane_root.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "kernels/cpu/lane_power.h"
+#include "kernels/cpu/ring.h"
+
+namespace bireme::cpu {
+namespace {
+
+// Beyond this, running each prime at its own size is likely to be faster.
+constexpr size_t kMaxPrimeSpreadBits = 32;
+
+auto PrimeBitsRange(const Factors& factors) {
+  const auto [shortest, longest] =
+      std::ranges::minmax_element(factors.list, {}, [](const Factor& f) { return f.prime.bits(); });
+  return std::pair(shortest->prime.bits(), longest->prime.bits());
+}
+
+class LaneRoot final : public Root {
+ public:
+  LaneRoot(const InstructionSet& isa, const Factors& factors, const Modulus& n,
+           const std::vector<Nat>& basis)
+      : Root(factors.n),
+        kind_{.n = Shape::For(isa, factors.n.bits()),
+              .prime = Shape::For(isa, PrimeBitsRange(factors).second),
+              .primes = factors.list.size(),
+              .e = factors.e.words()[0]},
+        n_(kind_.n, n),
+        maker_(n, MakeLanePower(isa, n, factors.e, Exponent::kPublic), kind_.n.r_bits()) {
+    const Nat r = n.PowerOfTwo(kind_.n.r_bits());
+    for (size_t i = 0; i < basis.size(); ++i) {
+      primes_.push_back({.modulus = LaneModulus(kind_.prime, Modulus(factors.list[i].prime)),
+                         .exponent = LaneExponent(factors.list[i].exponent),
+                         .basis = ToLimbs(isa, n.Multiply(basis[i], r), kind_.n.limbs)});
+    }
+  }
+
+  std::string_view path() const override { return "tuned"; }
+
+ private:
+  // Keys of one kind take the same steps.
+  struct Kind {
+    bool operator==(const Kind&) const = default;
+    Shape n;
+    Shape prime;
+    size_t primes;
+    Word e;
+  };
+
+  struct Prime {
+    LaneModulus modulus;
+    LaneExponent exponent;
+    Limbs basis;  // Its member of the CRT basis, times R mod n.
+  };
+
+  static const LaneRoot& KeyOf(const Row& row) { return static_cast<const LaneRoot&>(*row.root); }
+  size_t lanes() const { return kind_.n.isa->lanes; }
+
+  bool SharesBatchWith(const Root& other) const override {
+    const auto* const peer = dynamic_cast<const LaneRoot*>(&other);
+    return peer != nullptr && peer->kind_ == kind_;
+  }
+
+  Status Compute(std::span<Row> rows, Blinder& blinder) const override {
+    for (size_t first = 0; first < rows.size(); first += lanes()) {
+      const size_t count = std::min(lanes(), rows.size() - first);
+      BIREME_RETURN_IF_ERROR(ComputeLanes(rows.subspan(first, count), blinder));
+    }
+    return {};
+  }
+
+  Status ComputeLanes(std::span<Row> rows, Blinder& blinder) const {
+    BIREME_ASSIGN_OR_RETURN(std::vector<BlindingPair> pairs, TakePairs(rows, blinder));
+    Ring n(kind_.n);
+    Numbers x = n.Zeros();
+    Numbers blind = n.Zeros();
+    Numbers unblind = n.Zeros();
+    for (size_t lane = 0; lane < rows.size(); ++lane) {
+      n.SetModulus(lane, KeyOf(rows[lane]).n_);
+      x.SetValue(lane, rows[lane].value);
+      blind.SetValue(lane, pairs[lane].blind);
+      unblind.SetValue(lane, pairs[lane].unblind);
+    }
+
+    n.Multiply(x, blind);
+    x = Recombine(rows, n, PowersModuloPrimes(rows, n, x));
+    n.Multiply(x, unblind);
+    CheckAndRelease(rows, n, x);
+
+    for (Numbers* factor : {&blind, &unblind}) {
+      n.Square(*factor);
+      n.Canonicalize(*factor);
+    }
+    for (size_t lane = 0; lane < rows.size(); ++lane) {
+      if (!rows[lane].released) continue;
+      blind.GetValue(lane, pairs[lane].blind.words());
+      unblind.GetValue(lane, pairs[lane].unblind.words());
+      blinder.Return(KeyOf(rows[lane]).maker_, std::move(pairs[lane]));
+    }
+    return {};
+  }
+
+  // Neighbours with one key draw together, so that their fresh pairs share an inversion.
+  static Result<std::vector<BlindingPair>> TakePairs(std::span<const Row> rows, Blinder& blinder) {
+    std::vector<BlindingPair> pairs;
+    while (!rows.empty()) {
+      size_t count = 1;
+      while (count < rows.size() && rows[count].root == rows[0].root) ++count;
+      BIREME_ASSIGN_OR_RETURN(auto taken, blinder.Take(KeyOf(rows[0]).maker_, count));
+      std::ranges::move(taken, std::back_inserter(pairs));
+      rows = rows.subspan(count);
+    }
+    return pairs;
+  }
+
+  // Returns for each prime the rows' roots modulo it, loose, with a row to a lane again.
+  std::vector<Numbers> PowersModuloPrimes(std::span<const Row> rows, const Ring& n,
+                                          const Numbers& x) const {
+    std::vector<Numbers> residues;
+    residues.reserve(kind_.primes);
+    for (size_t i = 0; i < kind_.primes; ++i) residues.push_back(n.Zeros());
+
+    const size_t tasks = rows.size() * kind_.primes;
+    for (size_t first = 0; first < tasks; first += lanes()) {
+      const size_t count = std::min(lanes(), tasks - first);
+      const auto row_in = [&](size_t lane) { return (first + lane) / kind_.primes; };
+      const auto prime_in = [&](size_t lane) { return (first + lane) % kind_.primes; };
+      Ring ring(kind_.prime);
+      Numbers bases = n.Zeros();
+      std::vector<const LaneExponent*> exponents(count);
+      for (size_t lane = 0; lane < count; ++lane) {
+        const Prime& prime = KeyOf(rows[row_in(lane)]).primes_[prime_in(lane)];
+        ring.SetModulus(lane, prime.modulus);
+        bases.CopyLane(lane, x, row_in(lane));
+        exponents[lane] = &prime.exponent;
+      }
+      const Numbers powers = ring.Power(bases, exponents);
+      for (size_t lane = 0; lane < count; ++lane) {
+        residues[prime_in(lane)].CopyLane(row_in(lane), powers, lane);
+      }
+    }
+    return residues;
+  }
+
+  // Returns a sum of at most kMaxPrimes loose numbers.
+  static Numbers Recombine(std::span<const Row> rows, const Ring& n,
+                           const std::vector<Numbers>& residues) {
+    Numbers sum = n.Zeros();
+    for (size_t i = 0; i < residues.size(); ++i) {
+      Numbers term = n.Zeros();
+      for (size_t lane = 0; lane < rows.size(); ++lane) {
+        term.SetLimbs(lane, KeyOf(rows[lane]).primes_[i].basis);
+      }
+      n.Multiply(term, residues[i]);
+      n.Add(sum, term);
+    }
+    return sum;
+  }
+
+  // The check starts again from the very words that would leave.
+  void CheckAndRelease(std::span<Row> rows, const Ring& n, Numbers& x) const {
+    Batch results(rows.size(), rows[0].value.size());
+    n.Canonicalize(x);
+    for (size_t lane = 0; lane < rows.size(); ++lane) {
+      x.GetValue(lane, results.row(lane));
+      x.SetValue(lane, results.row(lane));
+    }
+    Numbers powers = n.PowerVarTime(x, kind_.e);
+    n.Canonicalize(powers);
+    SecretVector<Word> reencrypted(results.width());
+    for (size_t lane = 0; lane < rows.size(); ++lane) {
+      powers.GetValue(lane, reencrypted);
+      Release(rows[lane], results.row(lane), reencrypted);
+    }
+  }
+
+  Kind kind_;
+  LaneModulus n_;
+  PairMaker maker_;
+  std::vector<Prime> primes_;
+};
+
+}  // namespace
+
+bool SuitsLaneRoot(const Factors& factors) {
+  if (factors.list.empty() || factors.n.bits() > kMaxModulusBits) return false;
+  const auto [shortest, longest] = PrimeBitsRange(factors);
+  return longest - shortest <= kMaxPrimeSpreadBits && factors.e.words().size() == 1 &&
+         factors.e.bit(0) == 1;
+}
+
+Result<std::unique_ptr<Root>> MakeLaneRoot(const InstructionSet& isa, const Factors& factors) {
+  BIREME_ASSIGN_OR_RETURN(const std::vector<Nat> basis, CrtBasis(factors));
+  return std::make_unique<LaneRoot>(isa, factors, Modulus(factors.n), basis);
+}
+
+}  // namespace bireme::cpu
