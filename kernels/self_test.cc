@@ -12,13 +12,20 @@ constexpr size_t kPrimeBits = 1024;
 
 // The root of 2 under the key below, least significant word first.
 constexpr std::array<Word, 32> kRootOfTwo = {
-0xbb367a25cf606051, 0xefb3d76929039efb, 0x7540b749155d1265, 0x2091cdf69b5e6c9b, 0xaba8c8d4fd3c8ecd, 0x5911c287a31911bc, 0x974efd22d97ec4de, 0xe2ec163172061a89, 0x7e12bdc9bd4b3552, 0xa96502589d6edda1, 0x8e238b9a4ab2f1f0, 0x81638bc9932045aa, 0x23001bd20365e4d6, 0x7568614883b61ad4, 0x6c4887799e1a01bc, 0x612a036d238a6fff, 0xba2466f25a3d302d, 0xd73ce0cf2a1993bc, 0x278c79e1ebabacf3, 0xa9843caf8fbd91df, 0xda23ebfaaeadd08b, 0x8be13cc1c18b9e66, 0xc7f09fca27d05c2a, 0x4f18e8549383979e, 0x1ec2eefbd0dfaf55, 0xf5aa33b23d63b675, 0x772d7b01302c7ac8, 0x925cc9167fccae3e, 0x509169286c9b4eb0, 0xa511d183b0b70f8f, 0x73c0748919d27624, 0x9ef060ced791726d,
+    0xbb367a25cf606051, 0xefb3d76929039efb, 0x7540b749155d1265, 0x2091cdf69b5e6c9b,
+    0xaba8c8d4fd3c8ecd, 0x5911c287a31911bc, 0x974efd22d97ec4de, 0xe2ec163172061a89,
+    0x7e12bdc9bd4b3552, 0xa96502589d6edda1, 0x8e238b9a4ab2f1f0, 0x81638bc9932045aa,
+    0x23001bd20365e4d6, 0x7568614883b61ad4, 0x6c4887799e1a01bc, 0x612a036d238a6fff,
+    0xba2466f25a3d302d, 0xd73ce0cf2a1993bc, 0x278c79e1ebabacf3, 0xa9843caf8fbd91df,
+    0xda23ebfaaeadd08b, 0x8be13cc1c18b9e66, 0xc7f09fca27d05c2a, 0x4f18e8549383979e,
+    0x1ec2eefbd0dfaf55, 0xf5aa33b23d63b675, 0x772d7b01302c7ac8, 0x925cc9167fccae3e,
+    0x509169286c9b4eb0, 0xa511d183b0b70f8f, 0x73c0748919d27624, 0x9ef060ced791726d,
 };
 
 // The prime is 2^1024 - offset, and its exponent (1 + multiple * (prime - 1)) / e.
 Factor TestFactor(Word offset, Word multiple) {
-  const Nat prime = Nat::FromWords(std::vector(WordsFor(kPrimeBits), ~Word{0}), kPrimeBits) -
-                    (offset - 1);
+  const Nat prime =
+      Nat::FromWords(std::vector(WordsFor(kPrimeBits), ~Word{0}), kPrimeBits) - (offset - 1);
   Nat exponent = (prime - 1) * Nat::FromWordVarTime(multiple);
   DoubleWord rest = 0;
   for (size_t i = exponent.words().size(); i-- > 0;) {

@@ -19,6 +19,8 @@ class Batch {
   size_t width() const { return width_; }
   Words row(size_t i) { return Words(words_).subspan(i * width_, width_); }
   ConstWords row(size_t i) const { return ConstWords(words_).subspan(i * width_, width_); }
+  // Keeps the first `rows` rows. Requires: there are as many.
+  void Truncate(size_t rows) { rows_ = rows; }
 
  private:
   size_t rows_;

@@ -54,7 +54,8 @@ void Combine(Signed& out, Weights w, const Signed& a, const Signed& b, Word k, C
   __int128_t sum = 0;  // Each step adds less than 2^127 - 2^64 to a carry below 2^63.
   Word previous = 0;
   for (size_t i = 0; i < out.size(); ++i) {
-    sum += weight_a * a[i] + weight_b * b[i] + static_cast<__int128_t>(DoubleWord{k} * WordAt(m, i));
+    sum +=
+        weight_a * a[i] + weight_b * b[i] + static_cast<__int128_t>(DoubleWord{k} * WordAt(m, i));
     const auto word = static_cast<Word>(sum);
     if (i > 0) out[i - 1] = previous >> kSteps | word << (kWordBits - kSteps);
     previous = word;

@@ -100,11 +100,11 @@ inline Status About(std::string_view subject, const Status& failure) {
 
 }  // namespace bireme
 
-#define BIREME_RETURN_IF_ERROR(expression)                          \
-  do {                                                              \
-    if (::bireme::Status failure = (expression); !failure.ok()) {   \
-      return failure;                                               \
-    }                                                               \
+#define BIREME_RETURN_IF_ERROR(expression)                        \
+  do {                                                            \
+    if (::bireme::Status failure = (expression); !failure.ok()) { \
+      return failure;                                             \
+    }                                                             \
   } while (false)
 
 // BIREME_ASSIGN_OR_RETURN(const Nat x, Parse(text));

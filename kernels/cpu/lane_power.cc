@@ -16,9 +16,9 @@ class LanePower final : public Power {
         width_(modulus.value().words().size()),
         modulus_(shape_, modulus),
         exponent_(exponent),
-        short_public_exponent_(
-            secrecy == Exponent::kPublic && exponent.bits() <= kWordBits ? WordAt(exponent, 0) : 0) {
-  }
+        short_public_exponent_(secrecy == Exponent::kPublic && exponent.bits() <= kWordBits
+                                   ? WordAt(exponent, 0)
+                                   : 0) {}
 
   Result<Batch> Run(const Batch& rows) const override {
     const size_t lanes = shape_.isa->lanes;

@@ -48,9 +48,7 @@ class Tiled {
     Column c[2 * G];
     V high{};
 
-    BIREME_INLINE Window() {
-      BIREME_UNROLL for (Column& column : c) column = L::Open(V{});
-    }
+    BIREME_INLINE Window() { BIREME_UNROLL for (Column& column : c) column = L::Open(V{}); }
 
     template <bool AboveDiagonal = false>
     BIREME_INLINE void AddTile(const V* x, const V* y) {
@@ -101,7 +99,8 @@ class Tiled {
     }
   };
 
-  // t = a b, by columns. A square adds the terms above the diagonal, doubles, and adds the diagonal.
+  // t = a b, by columns. A square adds the terms above the diagonal, doubles, and adds the
+  // diagonal.
   template <bool IsSquare>
   BIREME_INLINE void Product(V* t, const V* a, const V* b) const {
     const int tiles = limbs() / G;

@@ -5,7 +5,8 @@
 
 namespace bireme::cpu {
 
-// A share of a table lookup: Count entries, one limb a call. Every entry is read whatever the index.
+// A share of a table lookup: Count entries, one limb a call. Every entry is read whatever the
+// index.
 template <class K, int Count>
 class Lookup {
  public:

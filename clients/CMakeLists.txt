@@ -1,0 +1,13 @@
+bireme_library(client cpp/client.cc cpp/connection.cc cpp/hasher.cc)
+target_link_libraries(bireme_client PRIVATE bireme_proto OpenSSL::Crypto Threads::Threads)
+add_library(bireme::client ALIAS bireme_client)
+
+add_executable(bireme-client-example cpp/example.cc)
+target_link_libraries(bireme-client-example PRIVATE bireme::client)
+
+add_executable(bireme
+  cli/bench.cc cli/decrypt.cc cli/doctor.cc cli/key_holder.cc cli/keygen.cc cli/main.cc
+  cli/output.cc cli/pubkey.cc cli/served.cc cli/sign.cc)
+target_link_libraries(bireme PRIVATE bireme_bench bireme_client bireme_command)
+target_compile_definitions(bireme PRIVATE ${BIREME_VERSION_DEFINITION})
+add_dependencies(bireme bireme-server)

@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <cstdio>
+
+#include "clients/cli/commands.h"
+#include "clients/cli/output.h"
+#include "clients/cli/served.h"
+#include "clients/cpp/client.h"
+#include "kernels/engines.h"
+#include "service/bench/contenders.h"
+#include "service/bench/report.h"
+#include "service/keys/generate.h"
+
+namespace bireme::cli {
+namespace {
+
+struct LocalSigners {
+  std::vector<std::unique_ptr<Engine>> engines;
+  bool openssl = false;
+};
+
+Result<LocalSigners> OpenSigners(const std::vector<std::string>& names) {
+  LocalSigners signers;
+  for (const std::string& name : names) {
+    if (name == kOpenSslName) {
+      signers.openssl = true;
+    } else {
+      BIREME_ASSIGN_OR_RETURN(signers.engines.emplace_back(), OpenEngine(name, SystemRandom));
+    }
+  }
+  return signers;
+}
+
+// Measures `contenders` and the local signers together, the latter with a new key of this shape.
+Result<std::vector<Figure>> MeasureShape(std::vector<Contender> contenders,
+                                         const LocalSigners& signers, size_t bits, size_t primes,
+                                         const BenchOptions& options) {
+  std::fprintf(stderr, "measuring RSA-%zu with %zu primes\n", bits, primes);
+  BIREME_ASSIGN_OR_RETURN(const SecretBytes pem, GenerateKeyPem(bits, primes, options.weak));
+  for (const auto& engine : signers.engines) {
+    for (const size_t batch : options.batches) {
+      BIREME_ASSIGN_OR_RETURN(contenders.emplace_back(),
+                              EngineContender(*engine, pem, batch, options.threads));
+    }
+  }
+  if (signers.openssl) {
+    BIREME_ASSIGN_OR_RETURN(contenders.emplace_back(), OpenSslContender(pem, options.threads));
+  }
+  BIREME_ASSIGN_OR_RETURN(const auto samples, Measure(contenders, options.seconds));
+  return Summarize(samples);
+}
+
+std::vector<std::string> EnginesOr(const BenchOptions& options, const std::string& engine) {
+  return options.engines.empty() ? std::vector{engine, std::string(kOpenSslName)} : options.engines;
+}
+
+Result<std::vector<Figure>> MeasureEngines(const BenchOptions& options) {
+  BIREME_ASSIGN_OR_RETURN(const LocalSigners signers, OpenSigners(EnginesOr(options, "auto")));
+  for (const size_t bits : options.bits) {  // Refuse a bad shape before the wait.
+    for (const size_t primes : options.primes) {
+      BIREME_RETURN_IF_ERROR(CheckNewKey(bits, primes, options.weak));
+    }
+  }
+  std::vector<Figure> figures;
+  for (const size_t bits : options.bits) {
+    for (const size_t primes : options.primes) {
+      BIREME_ASSIGN_OR_RETURN(const auto some, MeasureShape({}, signers, bits, primes, options));
+      figures.insert(figures.end(), some.begin(), some.end());
+    }
+  }
+  return figures;
+}
+
+// Each step keeps two calls in flight, and is long enough to occupy every thread of the server.
+Contender ServerContender(const std::string& server, const std::string& key,
+                          const Setting& setting) {
+  const size_t calls = std::max<size_t>(2, CeilDivide(64 * setting.threads, setting.batch));
+  const client::Client client(
+      server, {.batch_size = setting.batch, .calls_in_flight = std::min<size_t>(calls, 64)});
+  const std::vector<std::string> digests(calls * setting.batch, std::string(32, 'x'));
+  const auto step = [=]() -> Result<size_t> {
+    for (auto& result :
+         client.SignManyDigests(key, digests, {.padding = client::SignPadding::kPss})) {
+      BIREME_RETURN_IF_ERROR(FromClient(std::move(result)).status());
+    }
+    return digests.size();
+  };
+  const auto cpu_seconds = [=]() -> Result<double> {
+    BIREME_ASSIGN_OR_RETURN(const client::ServerInfo info, FromClient(client.GetServerInfo()));
+    return std::chrono::duration<double>(info.cpu_time).count();
+  };
+  return {.setting = setting, .steps = {step}, .cpu_seconds = cpu_seconds};
+}
+
+Result<std::vector<Figure>> MeasureServer(BenchOptions options, const std::string& name) {
+  const client::Client client(options.server);
+  BIREME_ASSIGN_OR_RETURN(const client::PublicKey key, FromClient(client.GetPublicKey(name)));
+  BIREME_ASSIGN_OR_RETURN(const client::ServerInfo info, FromClient(client.GetServerInfo()));
+  BIREME_ASSIGN_OR_RETURN(const LocalSigners signers, OpenSigners(EnginesOr(options, info.engine)));
+  std::vector<Contender> contenders;
+  for (const size_t batch : options.batches) {
+    const Setting setting{.engine = info.engine,
+                          .served = true,
+                          .bits = key.info.bits,
+                          .primes = key.info.primes,
+                          .batch = batch == 0 ? client::Options().batch_size
+                                              : std::min(batch, client::Options::kMaxBatchSize),
+                          .threads = info.threads};
+    contenders.push_back(ServerContender(options.server, name, setting));
+  }
+  // The local signers run full batches on the nearest key that can be generated.
+  options.batches = {0};
+  options.weak = Weak::kAllow;
+  const size_t bits = key.info.bits / 2 * 2;
+  return MeasureShape(contenders, signers, bits, std::min(key.info.primes, SafePrimeCount(bits)),
+                      options);
+}
+
+}  // namespace
+
+Status Bench(const BenchOptions& options) {
+  BIREME_ASSIGN_OR_RETURN(
+      const std::vector<Figure> figures,
+      options.key ? MeasureServer(options, *options.key) : MeasureEngines(options));
+  return Print(options.json ? ToJson(figures) : ToTable(figures));
+}
+
+}  // namespace bireme::cli

@@ -1,0 +1,53 @@
+// The commands of `bireme` and their options. main.cc reads the command line; each command has a
+// file of its own.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clients/cli/key_holder.h"
+
+namespace bireme::cli {
+
+struct KeygenOptions {
+  size_t bits = 2048;
+  size_t primes = 2;
+  Weak weak = Weak::kRefuse;
+  std::string out;
+};
+Status Keygen(const KeygenOptions& options);
+
+struct PubkeyOptions {
+  KeyOptions key;
+  PublicKeyFormat format = PublicKeyFormat::kPem;
+};
+Status Pubkey(const PubkeyOptions& options);
+
+struct OperationOptions {
+  KeyOptions key;
+  SchemeOptions scheme;
+  std::string input;
+  std::optional<Bytes> digest;  // In place of the input, for signing.
+  std::string out = "-";
+};
+Status Sign(const OperationOptions& options);
+Status Decrypt(const OperationOptions& options);
+
+struct BenchOptions {
+  std::vector<std::string> engines;  // Default: the fastest or the server's, and OpenSSL.
+  std::vector<size_t> bits = {2048, 3072, 4096};
+  std::vector<size_t> primes = {2};
+  std::vector<size_t> batches = {0};  // 0 is enough to fill the engine.
+  size_t threads = 1;
+  double seconds = 1;
+  Weak weak = Weak::kRefuse;
+  std::optional<std::string> key;  // Measures a service, with this key's shape.
+  std::string server;
+  bool json = false;
+};
+Status Bench(const BenchOptions& options);
+
+Status Doctor(bool json);
+
+}  // namespace bireme::cli

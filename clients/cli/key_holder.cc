@@ -1,0 +1,50 @@
+#include "clients/cli/key_holder.h"
+
+#include <cstdio>
+#include <utility>
+
+#include "clients/cli/served.h"
+#include "kernels/engines.h"
+#include "service/keys/key_file.h"
+#include "service/rsa/operation.h"
+
+namespace bireme::cli {
+namespace {
+
+class LocalKey final : public KeyHolder {
+ public:
+  LocalKey(std::unique_ptr<Engine> engine, PreparedKey key, Weak weak)
+      : engine_(std::move(engine)), key_(std::move(key)), weak_(weak) {}
+
+  Result<PublicKey> GetPublicKey() const override { return key_.public_key(); }
+
+  Result<SecretBytes> Perform(const SchemeOptions& options, ByteView input) const override {
+    BIREME_ASSIGN_OR_RETURN(const Scheme scheme, Scheme::From(options));
+    BIREME_RETURN_IF_ERROR(scheme.CheckFor(key_.public_key(), weak_));
+    return bireme::Perform(key_, scheme, input);
+  }
+
+ private:
+  std::unique_ptr<Engine> engine_;
+  PreparedKey key_;
+  Weak weak_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<KeyHolder>> OpenKey(const KeyOptions& options) {
+  if (!options.file) return OpenServedKey(options.server, options.name.value_or(""));
+  const std::string& path = *options.file;
+  BIREME_ASSIGN_OR_RETURN(auto engine, OpenEngine(options.engine, SystemRandom));
+  BIREME_ASSIGN_OR_RETURN(
+      const PrivateKey key,
+      ReadPrivateKey(path, PassphraseFrom(options.password_file), options.weak));
+  for (const std::string& warning : key.warnings()) {
+    std::fprintf(stderr, "bireme: warning: %s: %s\n", path.c_str(), warning.c_str());
+  }
+  Result<PreparedKey> prepared = PreparedKey::Prepare(key, *engine);
+  if (!prepared.ok()) return About(path, prepared.status());
+  return std::make_unique<LocalKey>(std::move(engine), *std::move(prepared), options.weak);
+}
+
+}  // namespace bireme::cli

@@ -1,0 +1,20 @@
+#include <filesystem>
+
+#include "clients/cli/commands.h"
+#include "service/base/file.h"
+#include "service/keys/generate.h"
+
+namespace bireme::cli {
+
+Status Keygen(const KeygenOptions& options) {
+  // The exclusive write below is what protects the file; this only saves the wait.
+  if (std::error_code unknown; std::filesystem::exists(options.out, unknown)) {
+    return AlreadyExistsError(
+        options.out, " already exists, and a key is never overwritten; choose another --out");
+  }
+  BIREME_ASSIGN_OR_RETURN(const SecretBytes pem,
+                          GenerateKeyPem(options.bits, options.primes, options.weak));
+  return WriteFile(options.out, pem, 0600, IfExists::kRefuse);
+}
+
+}  // namespace bireme::cli

@@ -1,0 +1,234 @@
+// bireme: its command line.
+#include <unistd.h>
+
+#include <filesystem>
+#include <map>
+
+#include "clients/cli/commands.h"
+#include "service/base/file.h"
+#include "service/base/process.h"
+#include "service/bench/contenders.h"
+#include "service/command/options.h"
+
+namespace bireme::cli {
+namespace {
+
+// What the chosen command will do, once the whole command line has been accepted.
+using Action = std::function<Status()>;
+
+template <class T>
+using Choices = std::map<std::string, T>;
+
+template <class T, class Target>
+void AddChoice(CLI::App& app, const std::string& flag, Target& target, const Choices<T>& choices,
+               const std::string& description) {
+  const auto set = [&target, choices](const std::string& name) { target = choices.at(name); };
+  app.add_option_function<std::string>(flag, set, description)->check(CLI::IsMember(choices));
+}
+
+template <class Target>
+CLI::Option* AddHex(CLI::App& app, const std::string& flag, Target& target,
+                    const std::string& description) {
+  const auto set = [&target, flag](const std::string& hex) {
+    const std::optional<Bytes> bytes = FromHex(hex);
+    if (!bytes) throw CLI::ValidationError(flag, "give an even number of hex digits, and no 0x");
+    target = *bytes;
+  };
+  return app.add_option_function<std::string>(flag, set, description)->type_name("HEX");
+}
+
+CLI::Option* AddServer(CLI::App& app, std::string& server) {
+  const char* const from_environment = std::getenv("BIREME_SERVER");
+  server = from_environment != nullptr && *from_environment != '\0' ? from_environment
+                                                                    : "127.0.0.1:7443";
+  return app
+      .add_option("--server", server,
+                  "HOST:PORT or unix:PATH (default: $BIREME_SERVER, or 127.0.0.1:7443)")
+      ->type_name("ADDR");
+}
+
+void AddKey(CLI::App& app, KeyOptions& key) {
+  auto* const name = app.add_option("--key", key.name, "A key on a server")->type_name("NAME");
+  AddServer(app, key.server)->needs(name);
+  auto* const file = app.add_option("--key-file", key.file, "A key to use here, with no server")
+                         ->type_name("FILE")
+                         ->excludes(name);
+  AddPasswordFile(app, key.password_file)->needs(file);
+  AddEngine(app, key.engine)->needs(file);
+  static size_t threads = 1;
+  AddThreads(app, threads, "The most threads to use; a single operation takes one");
+  AddAllowWeak(app, key.weak);
+}
+
+void CheckKey(const KeyOptions& key) {
+  if (!key.name && !key.file) throw CLI::ValidationError("give --key NAME or --key-file FILE");
+}
+
+void AddHashes(CLI::App& app, SchemeOptions& scheme) {
+  Choices<Hash> hashes;
+  for (const Hash hash : kHashes) hashes.emplace(NameOf(hash), hash);
+  AddChoice(app, "--hash", scheme.hash, hashes, "Default: sha256");
+  AddChoice(app, "--mgf1-hash", scheme.mgf1_hash, hashes, "Default: the same as --hash");
+}
+
+void CheckOperation(const OperationOptions& options) {
+  CheckKey(options.key);
+  if (const auto scheme = Scheme::From(options.scheme); !scheme.ok()) {
+    throw CLI::ValidationError(scheme.status().message());
+  }
+  const auto& key = options.key;
+  if (std::ranges::count(std::array{std::optional(options.input), key.file, key.password_file},
+                         "-") > 1) {
+    throw CLI::ValidationError("only one of the inputs can be standard input");
+  }
+}
+
+void AddKeygen(CLI::App& bireme, Action& action) {
+  const auto options = std::make_shared<KeygenOptions>();
+  CLI::App& app = *bireme.add_subcommand("keygen", "Make a key");
+  app.add_option("--bits", options->bits, "The modulus's length")
+      ->transform(Between(1, 1'000'000))
+      ->capture_default_str();
+  app.add_option("--primes", options->primes, "More primes sign faster")
+      ->transform(Between(2, kMaxPrimes))
+      ->capture_default_str();
+  app.add_option("--out", options->out, "A new PKCS #8 PEM file")->type_name("FILE")->required();
+  AddAllowWeak(app, options->weak);
+  app.callback([options, &action] { action = [options] { return Keygen(*options); }; });
+}
+
+void AddPubkey(CLI::App& bireme, Action& action) {
+  using enum PublicKeyFormat;
+  const auto options = std::make_shared<PubkeyOptions>();
+  CLI::App& app = *bireme.add_subcommand("pubkey", "Print a public key");
+  AddKey(app, options->key);
+  AddChoice<PublicKeyFormat>(app, "--format", options->format,
+                             {{"pem", kPem}, {"der", kDer}, {"jwk", kJwk}, {"ssh", kSsh}},
+                             "Default: pem");
+  app.callback([options, &action] {
+    CheckKey(options->key);
+    action = [options] { return Pubkey(*options); };
+  });
+}
+
+void AddSign(CLI::App& bireme, Action& action) {
+  const auto options = std::make_shared<OperationOptions>();
+  SchemeOptions& scheme = options->scheme;
+  scheme.method = Method::kSignPkcs1;
+  CLI::App& app = *bireme.add_subcommand("sign", "Sign a file or a digest");
+  auto* const input = app.add_option("FILE", options->input, "The message; - is standard input");
+  AddHex(app, "--digest", options->digest, "The message's hash, in place of FILE")->excludes(input);
+  AddKey(app, options->key);
+  AddChoice<Method>(app, "--padding", scheme.method,
+                    {{"pkcs1", Method::kSignPkcs1}, {"pss", Method::kSignPss}}, "Default: pkcs1");
+  AddHashes(app, scheme);
+  const auto set_salt = [&scheme](const std::string& text) {
+    scheme.salt_length = text == "max" ? kMaxSalt : ParseDecimal(text);
+    if (!scheme.salt_length || (text != "max" && *scheme.salt_length > UINT16_MAX)) {
+      throw CLI::ValidationError("--salt-length", "give a number of bytes, or max");
+    }
+  };
+  app.add_option_function<std::string>("--salt-length", set_salt, "Default: the hash's length")
+      ->type_name("N|max");
+  app.add_option("--out", options->out, "Default: standard output")->type_name("FILE");
+  app.callback([options, input, &action] {
+    CheckOperation(*options);
+    if (input->empty() && !options->digest)
+      throw CLI::ValidationError("give a FILE, - or --digest HEX");
+    action = [options] { return Sign(*options); };
+  });
+}
+
+void AddDecrypt(CLI::App& bireme, Action& action) {
+  const auto options = std::make_shared<OperationOptions>();
+  const auto label = std::make_shared<Bytes>();
+  options->scheme.method = Method::kDecryptOaep;
+  CLI::App& app = *bireme.add_subcommand("decrypt", "Decrypt a file");
+  app.add_option("FILE", options->input, "The binary ciphertext; - is standard input")->required();
+  AddKey(app, options->key);
+  AddChoice<Method>(
+      app, "--padding", options->scheme.method,
+      {{"oaep", Method::kDecryptOaep}, {"pkcs1", Method::kDecryptPkcs1}, {"none", Method::kRaw}},
+      "Default: oaep; none is the bare private operation");
+  AddHashes(app, options->scheme);
+  AddHex(app, "--label", *label, "The OAEP label");
+  app.add_option("--out", options->out, "Default: standard output")->type_name("FILE");
+  app.callback([options, label, &action] {
+    options->scheme.label = *label;
+    CheckOperation(*options);
+    action = [options] { return Decrypt(*options); };
+  });
+}
+
+void AddBench(CLI::App& bireme, Action& action) {
+  const auto options = std::make_shared<BenchOptions>();
+  CLI::App& app = *bireme.add_subcommand("bench", "Measure engines or a running service");
+  std::vector<std::string> engines = EngineNames();
+  engines.emplace_back(kOpenSslName);
+  app.add_option("--engine", options->engines, "Default: auto,openssl")
+      ->delimiter(',')
+      ->check(CLI::IsMember(engines));
+  const auto add_list = [&app](const char* flag, auto& list, size_t most, const char* description) {
+    return app.add_option(flag, list, description)
+        ->type_name("A,B")
+        ->delimiter(',')
+        ->transform(Between(1, most));
+  };
+  auto* const bits = add_list("--bits", options->bits, 1'000'000, "Default: 2048,3072,4096");
+  auto* const primes = add_list("--primes", options->primes, kMaxPrimes, "Default: 2");
+  add_list("--batch", options->batches, 65536, "Operations in a call (default: a full batch)");
+  AddThreads(app, options->threads, "Threads for each engine (default: 1)");
+  app.add_option("--seconds", options->seconds, "Time for each row of the result (default: 1)")
+      ->check(CLI::Range(0.0, 3600.0).description(""));
+  auto* const key = app.add_option("--key", options->key, "Measure a service, with this key")
+                        ->type_name("NAME")
+                        ->excludes(bits, primes);
+  AddServer(app, options->server)->needs(key);
+  AddAllowWeak(app, options->weak);
+  app.add_flag("--json", options->json, "Print JSON");
+  app.callback([options, &action] { action = [options] { return Bench(*options); }; });
+}
+
+void AddDoctor(CLI::App& bireme, Action& action) {
+  CLI::App& app = *bireme.add_subcommand("doctor", "List and self-test what this machine offers");
+  const CLI::Option* const json = app.add_flag("--json")->description("Print JSON");
+  app.callback([json, &action] { action = [json] { return Doctor(!json->empty()); }; });
+}
+
+// Replaces this process by the program of that name in its folder. `argv[0]` is overwritten.
+Status Execute(std::string_view program, char** argv) {
+  std::error_code unknown;
+  std::string path =
+      std::filesystem::read_symlink("/proc/self/exe", unknown).replace_filename(program);
+  argv[0] = path.data();
+  execv(path.c_str(), argv);
+  return SystemError("run", path);
+}
+
+int Main(int argc, char** argv) {
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "serve") return ExitStatus(Execute("bireme-server", argv + 1));
+  // The benchmark holds no real key, and its OpenSSL must run as it does for everyone else.
+  if (command != "bench") ProtectSecretsInProcess();
+
+  Action action;
+  CLI::App bireme("Fast RSA signatures and decryptions, here or on a server.", "bireme");
+  bireme.set_version_flag("--version", "bireme " BIREME_VERSION);
+  bireme.require_subcommand(0, 1);
+  AddKeygen(bireme, action);
+  AddPubkey(bireme, action);
+  bireme.add_subcommand("serve", "Run the service");
+  AddSign(bireme, action);
+  AddDecrypt(bireme, action);
+  AddBench(bireme, action);
+  AddDoctor(bireme, action);
+  if (const auto exit_status = ParseCommandLine(bireme, argc, argv)) return *exit_status;
+  if (action) return ExitStatus(action());
+  std::fputs(bireme.help().c_str(), stderr);
+  return kExitUsage;
+}
+
+}  // namespace
+}  // namespace bireme::cli
+
+int main(int argc, char** argv) { return bireme::cli::Main(argc, argv); }

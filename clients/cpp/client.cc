@@ -1,0 +1,145 @@
+#include "clients/cpp/client.h"
+
+#include "clients/cpp/connection.h"
+
+namespace bireme::client {
+namespace {
+
+using Stub = Connection::Stub;
+
+// No digest or ciphertext is as long as this. A longer input is cut to it, so that the server
+// refuses that item for its length and not its whole batch for its size.
+constexpr size_t kTooLongBytes = 1025;
+
+std::string Bounded(std::string_view input) { return std::string(input.substr(0, kTooLongBytes)); }
+
+template <class Proto>
+void SetPaddingAndHashes(const auto& scheme, Proto& proto) {
+  proto.set_padding(static_cast<Proto::Padding>(scheme.padding));
+  proto.set_hash(static_cast<v1::Hash>(scheme.hash));
+  if (scheme.mgf1_hash) proto.set_mgf1_hash(static_cast<v1::Hash>(*scheme.mgf1_hash));
+}
+
+void SetScheme(const SignScheme& scheme, v1::SignScheme& proto) {
+  SetPaddingAndHashes(scheme, proto);
+  if (scheme.salt_length == kMaxSaltLength) {
+    proto.set_max_salt_length(true);
+  } else if (scheme.salt_length) {
+    proto.set_salt_length(*scheme.salt_length);
+  }
+}
+
+void SetScheme(const DecryptScheme& scheme, v1::DecryptScheme& proto) {
+  SetPaddingAndHashes(scheme, proto);
+  proto.set_label(scheme.label);
+}
+
+template <class Request>
+Request RequestFor(const std::string& key, const auto& scheme) {
+  Request request;
+  request.set_key(key);
+  SetScheme(scheme, *request.mutable_scheme());
+  return request;
+}
+
+KeyInfo FromProto(const v1::KeyInfo& info) {
+  return {.name = info.name(),
+          .bits = info.bits(),
+          .primes = info.primes(),
+          .methods = {info.methods().begin(), info.methods().end()}};
+}
+
+}  // namespace
+
+Client::Client(const std::string& address, const Options& options)
+    : connection_(std::make_shared<Connection>(address, options)) {}
+
+Result<std::vector<KeyInfo>> Client::ListKeys() const {
+  std::vector<KeyInfo> keys;
+  v1::ListKeysRequest request;
+  do {
+    const auto page = connection_->Call(&Stub::ListKeys, request);
+    if (!page.ok()) return page.error();
+    for (const v1::KeyInfo& info : page->keys()) keys.push_back(FromProto(info));
+    request.set_page_token(page->next_page_token());
+  } while (!request.page_token().empty());
+  return keys;
+}
+
+Result<PublicKey> Client::GetPublicKey(const std::string& key) const {
+  v1::GetPublicKeyRequest request;
+  request.set_key(key);
+  const auto reply = connection_->Call(&Stub::GetPublicKey, request);
+  if (!reply.ok()) return reply.error();
+  return PublicKey{.info = FromProto(reply->info()), .der = reply->der(), .pem = reply->pem()};
+}
+
+Result<ServerInfo> Client::GetServerInfo() const {
+  const auto reply = connection_->Call(&Stub::GetServerInfo, v1::GetServerInfoRequest());
+  if (!reply.ok()) return reply.error();
+  return ServerInfo{.version = reply->version(),
+                    .engine = reply->engine(),
+                    .threads = reply->threads(),
+                    .cpu_time = std::chrono::milliseconds(reply->cpu_millis())};
+}
+
+Result<std::string> Client::Sign(const std::string& key, std::string_view message,
+                                 const SignScheme& scheme) const {
+  return SignDigest(key, Hasher(scheme.hash).Add(message).Finish(), scheme);
+}
+
+Result<std::string> Client::SignDigest(const std::string& key, std::string_view digest,
+                                       const SignScheme& scheme) const {
+  auto request = RequestFor<v1::SignRequest>(key, scheme);
+  request.set_digest(Bounded(digest));
+  const auto reply = connection_->Call(&Stub::Sign, request);
+  if (!reply.ok()) return reply.error();
+  return reply->signature();
+}
+
+Result<std::string> Client::Decrypt(const std::string& key, std::string_view ciphertext,
+                                    const DecryptScheme& scheme) const {
+  auto request = RequestFor<v1::DecryptRequest>(key, scheme);
+  request.set_ciphertext(Bounded(ciphertext));
+  const auto reply = connection_->Call(&Stub::Decrypt, request);
+  if (!reply.ok()) return reply.error();
+  return reply->plaintext();
+}
+
+Client::Results Client::SignMany(const std::string& key, std::span<const std::string> messages,
+                                 const SignScheme& scheme) const {
+  return connection_->InBatches(messages.size(), [&](size_t first, size_t count) {
+    auto request = RequestFor<v1::SignBatchRequest>(key, scheme);
+    Hasher hasher(scheme.hash);
+    for (const std::string& message : messages.subspan(first, count)) {
+      request.add_items()->set_digest(hasher.Add(message).Finish());
+    }
+    return connection_->Call(&Stub::SignBatch, request);
+  });
+}
+
+Client::Results Client::SignManyDigests(const std::string& key,
+                                        std::span<const std::string> digests,
+                                        const SignScheme& scheme) const {
+  return connection_->InBatches(digests.size(), [&](size_t first, size_t count) {
+    auto request = RequestFor<v1::SignBatchRequest>(key, scheme);
+    for (const std::string& digest : digests.subspan(first, count)) {
+      request.add_items()->set_digest(Bounded(digest));
+    }
+    return connection_->Call(&Stub::SignBatch, request);
+  });
+}
+
+Client::Results Client::DecryptMany(const std::string& key,
+                                    std::span<const std::string> ciphertexts,
+                                    const DecryptScheme& scheme) const {
+  return connection_->InBatches(ciphertexts.size(), [&](size_t first, size_t count) {
+    auto request = RequestFor<v1::DecryptBatchRequest>(key, scheme);
+    for (const std::string& ciphertext : ciphertexts.subspan(first, count)) {
+      request.add_items()->set_ciphertext(Bounded(ciphertext));
+    }
+    return connection_->Call(&Stub::DecryptBatch, request);
+  });
+}
+
+}  // namespace bireme::client

@@ -1,0 +1,30 @@
+// Hashing in the caller's process, so that a message of any size never travels.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct evp_md_ctx_st;
+
+namespace bireme::client {
+
+// The numbers are those of bireme.proto.
+enum class Hash : uint8_t { kSha1 = 1, kSha224 = 2, kSha256 = 3, kSha384 = 4, kSha512 = 5 };
+
+// Makes the digest of a message that arrives in pieces. Throws std::runtime_error if libcrypto
+// fails, which it does only when memory runs out or its installation is broken.
+class Hasher {
+ public:
+  explicit Hasher(Hash hash);
+
+  Hasher& Add(std::string_view piece);
+  // Returns the digest, and starts again.
+  std::string Finish();
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
+
+}  // namespace bireme::client

@@ -1,0 +1,35 @@
+bireme_library(base base/bytes.cc base/file.cc base/libcrypto.cc base/process.cc
+  USES bireme_core OpenSSL::Crypto Threads::Threads)
+
+bireme_library(padding padding/hash.cc padding/oaep.cc padding/pkcs1.cc padding/pss.cc
+  USES bireme_base)
+
+bireme_library(keys
+  keys/generate.cc keys/key_file.cc keys/other_forms.cc keys/passphrase.cc keys/private_key.cc
+  keys/public_key.cc keys/strength.cc
+  USES bireme_padding fmt::fmt)
+
+bireme_library(rsa rsa/operation.cc rsa/prepared_key.cc rsa/scheme.cc USES bireme_keys)
+
+bireme_library(batcher batcher/batcher.cc batcher/queue.cc USES bireme_rsa)
+
+bireme_library(bench bench/contenders.cc bench/measure.cc bench/report.cc
+  USES bireme_rsa nlohmann_json::nlohmann_json)
+target_compile_definitions(bireme_bench PRIVATE ${BIREME_VERSION_DEFINITION})
+
+add_library(bireme_command INTERFACE)
+target_link_libraries(bireme_command INTERFACE bireme_engines bireme_keys CLI11::CLI11)
+
+if(BIREME_GRPC)
+  bireme_library(server
+    server/admission.cc server/bireme_api.cc server/bireme_messages.cc server/endpoint.cc
+    server/exchange.cc server/handler.cc server/key_store.cc server/load_keys.cc server/log.cc
+    server/policy.cc server/serve.cc server/server.cc server/streams.cc server/unary_call.cc
+    server/wire.cc
+    USES bireme_batcher bireme_engines bireme_proto gRPC::grpc++_reflection absl::synchronization
+    spdlog::spdlog)
+  target_compile_definitions(bireme_server PRIVATE ${BIREME_VERSION_DEFINITION})
+
+  add_executable(bireme-server server/main.cc)
+  target_link_libraries(bireme-server PRIVATE bireme_server bireme_command)
+endif()

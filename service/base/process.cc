@@ -1,0 +1,69 @@
+#include "service/base/process.h"
+
+#include <malloc.h>
+#include <openssl/crypto.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <fstream>
+#include <thread>
+
+#include "kernels/core/secret.h"
+
+namespace bireme {
+namespace {
+
+void* Allocate(size_t size, const char* /*file*/, int /*line*/) { return std::malloc(size); }
+
+void WipeAndFree(void* block, const char* /*file*/, int /*line*/) {
+  Wipe(block, malloc_usable_size(block));
+  std::free(block);
+}
+
+void* Reallocate(void* block, size_t size, const char* file, int line) {
+  void* moved = nullptr;
+  if (size > 0) {
+    moved = std::malloc(size);
+    if (moved == nullptr) return nullptr;
+    if (block != nullptr) std::memcpy(moved, block, std::min(size, malloc_usable_size(block)));
+  }
+  WipeAndFree(block, file, line);
+  return moved;
+}
+
+}  // namespace
+
+void ProtectSecretsInProcess() {
+  const rlimit none{};
+  setrlimit(RLIMIT_CORE, &none);
+  prctl(PR_SET_DUMPABLE, 0);
+  CRYPTO_set_mem_functions(Allocate, Reallocate, WipeAndFree);
+}
+
+size_t UsableCores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+double ProcessCpuSeconds() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
+std::string CpuName() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    const size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "unknown CPU";
+}
+
+}  // namespace bireme

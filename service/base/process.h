@@ -1,0 +1,23 @@
+// Facts and settings of the running process.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace bireme {
+
+// Turns core dumps off, keeps the same user's other processes out of this one's memory, and makes
+// libcrypto wipe all that it frees, since its key parsers do not. Call it before any other use of
+// libcrypto.
+void ProtectSecretsInProcess();
+
+// The cores that this process may run on.
+size_t UsableCores();
+
+// User and system time of all threads.
+double ProcessCpuSeconds();
+
+// Such as "AMD EPYC 7B13", or "unknown CPU".
+std::string CpuName();
+
+}  // namespace bireme

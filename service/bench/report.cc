@@ -1,0 +1,111 @@
+#include "service/bench/report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "service/base/process.h"
+#include "service/bench/contenders.h"
+
+namespace bireme {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+Quartiles QuartilesOf(std::vector<double> values) {
+  std::ranges::sort(values);
+  const size_t last = values.size() - 1;
+  return {.low = values[last / 4],
+          .median = (values[last / 2] + values[last - last / 2]) / 2,
+          .high = values[last - last / 4]};
+}
+
+// Against the first contender that ran `engine` in this process, if there is one.
+std::optional<Quartiles> Ratio(const Samples& samples, const std::vector<Samples>& all,
+                               std::string_view engine) {
+  const auto peer = std::ranges::find_if(all, [engine](const Samples& other) {
+    return !other.setting.served && other.setting.engine == engine;
+  });
+  if (peer == all.end()) return std::nullopt;
+  std::vector<double> ratios = samples.per_cpu_second;
+  for (size_t i = 0; i < ratios.size(); ++i) ratios[i] /= peer->per_cpu_second[i];
+  return QuartilesOf(ratios);
+}
+
+std::string RatioCell(const Figure& figure) {
+  if (!figure.times_openssl || figure.setting.engine == kOpenSslName) return "";
+  const auto [low, median, high] = *figure.times_openssl;
+  return fmt::format("  {:5.2f} ({:.2f} to {:.2f})", median, low, high);
+}
+
+void AddRatio(nlohmann::ordered_json& row, const std::string& name,
+              const std::optional<Quartiles>& ratio) {
+  if (!ratio) return;
+  row[name] = ratio->median;
+  row[name + "_quartiles"] = {ratio->low, ratio->high};
+}
+
+}  // namespace
+
+std::vector<Figure> Summarize(const std::vector<Samples>& all) {
+  std::vector<Figure> figures;
+  figures.reserve(all.size());
+  for (const Samples& samples : all) {
+    const Setting& setting = samples.setting;
+    figures.push_back({
+        .setting = setting,
+        .rounds = samples.per_second.size(),
+        .per_second = QuartilesOf(samples.per_second).median,
+        .per_cpu_second = QuartilesOf(samples.per_cpu_second).median,
+        .times_openssl = Ratio(samples, all, kOpenSslName),
+        .share_of_engine = setting.served ? Ratio(samples, all, setting.engine) : std::nullopt,
+    });
+  }
+  return figures;
+}
+
+std::string ToTable(const std::vector<Figure>& figures) {
+  std::string table = fmt::format("Measured on {}, beside {}: PSS signatures with SHA-256\n",
+                                  CpuName(), OpenSslVersion());
+  table +=
+      "engine              bits  primes  batch  threads       op/s   per core  times OpenSSL\n";
+  std::string notes;
+  for (const Figure& figure : figures) {
+    const Setting& s = figure.setting;
+    table += fmt::format("{:<19}{:5}{:8}{:7}{:9}{:11.0f}{:11.0f}{}\n",
+                         s.served ? s.engine + " over gRPC" : s.engine, s.bits, s.primes, s.batch,
+                         s.threads, figure.per_second, figure.per_cpu_second, RatioCell(figure));
+    if (figure.share_of_engine) {
+      notes += fmt::format(
+          "In batches of {}, the service reaches {:.0f}% of its engine's rate per CPU second.\n",
+          s.batch, 100 * figure.share_of_engine->median);
+    }
+  }
+  return table + notes;
+}
+
+std::string ToJson(const std::vector<Figure>& figures) {
+  auto rows = nlohmann::ordered_json::array();
+  for (const Figure& figure : figures) {
+    const Setting& s = figure.setting;
+    nlohmann::ordered_json row = {{"engine", s.engine},
+                                  {"served", s.served},
+                                  {"bits", s.bits},
+                                  {"primes", s.primes},
+                                  {"batch", s.batch},
+                                  {"threads", s.threads},
+                                  {"rounds", figure.rounds},
+                                  {"ops_per_second", figure.per_second},
+                                  {"ops_per_cpu_second", figure.per_cpu_second}};
+    AddRatio(row, "times_openssl", figure.times_openssl);
+    AddRatio(row, "share_of_engine", figure.share_of_engine);
+    rows.push_back(row);
+  }
+  const nlohmann::ordered_json report = {{"format", kFormatVersion},    {"bireme", BIREME_VERSION},
+                                         {"basis", "measured"},         {"cpu", CpuName()},
+                                         {"openssl", OpenSslVersion()}, {"results", rows}};
+  return report.dump(2) + '\n';
+}
+
+}  // namespace bireme

@@ -1,0 +1,14 @@
+// Recognises files that are given as a private key but cannot be read as one.
+#pragma once
+
+#include "kernels/core/status.h"
+#include "service/base/bytes.h"
+
+namespace bireme {
+
+// Says what the file is, and what to do about it.
+Status ExplainUnreadableKey(ByteView file);
+
+Status PublicKeyOnlyError();
+
+}  // namespace bireme

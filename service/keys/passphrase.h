@@ -1,0 +1,20 @@
+// Where a key's passphrase comes from. It is never an argument or an environment variable.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "kernels/core/secret.h"
+#include "kernels/core/status.h"
+
+namespace bireme {
+
+// Called only for an encrypted key, with the name of its file.
+using PassphraseSource = std::function<Result<SecretBytes>(const std::string& key_file)>;
+
+// The first line of `password_file`, which is read once and so may be a pipe. With no such file,
+// the source asks on the terminal, and fails if there is none.
+PassphraseSource PassphraseFrom(const std::optional<std::string>& password_file);
+
+}  // namespace bireme

@@ -1,0 +1,52 @@
+// The hash functions of RFC 8017 that bireme serves, from libcrypto.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "kernels/core/secret.h"
+#include "service/base/bytes.h"
+#include "service/base/libcrypto.h"
+
+namespace bireme {
+
+enum class Hash : uint8_t { kSha1, kSha224, kSha256, kSha384, kSha512 };
+inline constexpr std::array kHashes = {Hash::kSha1, Hash::kSha224, Hash::kSha256, Hash::kSha384,
+                                       Hash::kSha512};
+
+// Such as "sha256".
+std::string_view NameOf(Hash hash);
+// Takes any of libcrypto's names for the hash, such as "SHA2-256".
+std::optional<Hash> HashNamed(const std::string& name);
+size_t SizeOf(Hash hash);
+
+// Hashing fails only if memory runs out or libcrypto is broken; the process then ends, as it would
+// for any other allocation.
+class Hasher {
+ public:
+  explicit Hasher(Hash hash);
+
+  Hasher& Add(ByteView bytes);
+  // Writes the digest, and starts again. Requires: room for it.
+  void Finish(std::span<uint8_t> digest);
+  SecretBytes Finish();
+
+ private:
+  Hash hash_;
+  Owned<EVP_MD_CTX, EVP_MD_CTX_free> context_;
+};
+
+// The digest of the parts, one after another.
+SecretBytes Digest(Hash hash, std::initializer_list<ByteView> parts);
+
+// HMAC-SHA-256 of the parts.
+SecretBytes HmacSha256(ByteView key, std::initializer_list<ByteView> parts);
+
+// data ^= MGF1(seed) (RFC 8017, B.2.1).
+void XorWithMgf1(Hash hash, ByteView seed, std::span<uint8_t> data);
+
+}  // namespace bireme

@@ -1,0 +1,28 @@
+#include "service/padding/oaep.h"
+
+namespace bireme {
+
+std::optional<SecretBytes> DecodeOaep(std::span<uint8_t> block, ByteView label_hash,
+                                      Hash mgf1_hash) {
+  // block = 00, seed, data; unmasked, data = label hash, zeros, 01, message
+  const std::span<uint8_t> seed = block.subspan(1, label_hash.size());
+  const std::span<uint8_t> data = block.subspan(1 + seed.size());
+  XorWithMgf1(mgf1_hash, data, seed);
+  XorWithMgf1(mgf1_hash, seed, data);
+
+  Word difference = block[0];
+  for (size_t i = 0; i < label_hash.size(); ++i) difference |= data[i] ^ label_hash[i];
+  Word marker = 0;  // The first byte after the label hash that is not zero.
+  Word start = 0;
+  for (size_t i = data.size(); i > label_hash.size(); --i) {
+    const Choice zero = IsZero(data[i - 1]);
+    marker = Select(zero, marker, data[i - 1]);
+    start = Select(zero, start, i);
+  }
+  // Public: the caller is told whether decryption failed, and receives the message if not.
+  if (!Declassify(IsZero(difference) & Equal(marker, 1))) return std::nullopt;
+  const ByteView message = data.subspan(Declassify(start));
+  return SecretBytes(message.begin(), message.end());
+}
+
+}  // namespace bireme

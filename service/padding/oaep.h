@@ -1,0 +1,20 @@
+// EME-OAEP (RFC 8017, section 7.1).
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "service/padding/hash.h"
+
+namespace bireme {
+
+// The shortest block that holds a message with this hash.
+inline size_t MinOaepBytes(Hash hash) { return 2 * SizeOf(hash) + 2; }
+
+// Returns the message, or nothing. Which check failed stays secret, or Manger's attack would
+// recover any plaintext. `label_hash` is the label's digest under the OAEP hash. The block is
+// overwritten. Requires: a block of at least MinOaepBytes.
+std::optional<SecretBytes> DecodeOaep(std::span<uint8_t> block, ByteView label_hash,
+                                      Hash mgf1_hash);
+
+}  // namespace bireme

@@ -1,0 +1,92 @@
+#include "service/padding/pkcs1.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace bireme {
+namespace {
+
+constexpr size_t kMinFillBytes = 8;
+constexpr size_t kOverheadBytes = kMinFillBytes + 3;  // 00, the type, the fill, 00
+
+// The DER of a DigestInfo, up to the digest itself.
+ByteView DigestInfoPrefix(Hash hash) {
+  static const std::array<Bytes, kHashes.size()> prefixes = [] {
+    // SHA-2's identifiers differ in their last number alone.
+    const auto sha2 = [](uint8_t number, uint8_t size) {
+      const auto length = static_cast<uint8_t>(17 + size);
+      return Bytes{0x30, length, 0x30, 0x0d, 0x06,   0x09, 0x60, 0x86, 0x48, 0x01,
+                   0x65, 0x03,   0x04, 0x02, number, 0x05, 0x00, 0x04, size};
+    };
+    const Bytes sha1 = {0x30, 0x21, 0x30, 0x09, 0x06, 0x05, 0x2b, 0x0e,
+                        0x03, 0x02, 0x1a, 0x05, 0x00, 0x04, 0x14};
+    return std::array{sha1, sha2(4, 28), sha2(1, 32), sha2(2, 48), sha2(3, 64)};
+  }();
+  return prefixes[static_cast<size_t>(hash)];
+}
+
+std::array<uint8_t, 2> BigEndian16(size_t x) {
+  return {static_cast<uint8_t>(x >> 8), static_cast<uint8_t>(x)};
+}
+
+SecretBytes Expand(ByteView key, std::string_view label, size_t size) {
+  SecretBytes out;
+  for (size_t i = 0; out.size() < size; ++i) {
+    const SecretBytes part =
+        HmacSha256(key, {BigEndian16(i), AsBytes(label), BigEndian16(8 * size)});
+    out.insert(out.end(), part.begin(), part.end());
+  }
+  out.resize(size);
+  return out;
+}
+
+// The last of 128 candidates that a real message's length could be.
+Word SubstituteLength(ByteView key, size_t block_bytes) {
+  const Word limit = block_bytes - kOverheadBytes + 1;
+  const Word mask = (Word{1} << std::bit_width(limit)) - 1;
+  const SecretBytes candidates = Expand(key, "length", 256);
+  Word length = 0;
+  for (size_t i = 0; i < candidates.size(); i += 2) {
+    const Word candidate = (Word{candidates[i]} << 8 | candidates[i + 1]) & mask;
+    length = Select(LessThan(candidate, limit), candidate, length);
+  }
+  return length;
+}
+
+}  // namespace
+
+size_t MinPkcs1SignatureBytes(Hash hash) {
+  return kOverheadBytes + DigestInfoPrefix(hash).size() + SizeOf(hash);
+}
+
+void EncodePkcs1Signature(Hash hash, ByteView digest, std::span<uint8_t> block) {
+  const ByteView prefix = DigestInfoPrefix(hash);
+  const std::span<uint8_t> tail = block.last(1 + prefix.size() + digest.size());
+  std::ranges::fill(block, 0xff);
+  block[0] = 0;
+  block[1] = 1;
+  tail[0] = 0;
+  std::ranges::copy(prefix, tail.begin() + 1);
+  std::ranges::copy(digest, tail.last(digest.size()).begin());
+}
+
+SecretBytes DecodePkcs1Message(ByteView block, ByteView ciphertext, ByteView exponent_hash) {
+  Word separator = 0;  // Stays 0, which is too early, if there is none.
+  for (size_t i = block.size() - 1; i >= 2; --i) separator = Select(IsZero(block[i]), i, separator);
+  const Choice valid =
+      IsZero(block[0]) & Equal(block[1], 2) & !LessThan(separator, 2 + kMinFillBytes);
+
+  const SecretBytes key = HmacSha256(exponent_hash, {ciphertext});
+  SecretBytes chosen = Expand(key, "message", block.size());
+  for (size_t i = 0; i < block.size(); ++i) {
+    chosen[i] = static_cast<uint8_t>(Select(valid, block[i], chosen[i]));
+  }
+  // Public: the caller receives the message, and a substitute's length looks like a real one's.
+  const Word length =
+      Declassify(Select(valid, block.size() - 1 - separator, SubstituteLength(key, block.size())));
+  const ByteView message = ByteView(chosen).last(length);
+  return {message.begin(), message.end()};
+}
+
+}  // namespace bireme

@@ -1,0 +1,22 @@
+// The PKCS #1 v1.5 paddings of RFC 8017. A block is as long as the modulus.
+#pragma once
+
+#include <span>
+
+#include "service/padding/hash.h"
+
+namespace bireme {
+
+// The shortest block that holds a signature with this hash.
+size_t MinPkcs1SignatureBytes(Hash hash);
+
+// EMSA-PKCS1-v1_5 (section 9.2). Requires: a digest of the hash's size, and a block long enough.
+void EncodePkcs1Signature(Hash hash, ByteView digest, std::span<uint8_t> block);
+
+// EME-PKCS1-v1_5 decoding (section 7.2.2) with implicit rejection: bad padding gives a substitute
+// message that only the key's holder can tell from a real one, which denies Bleichenbacher's attack
+// its oracle. The substitute is OpenSSL's (3.2 and later; draft-irtf-cfrg-rsa-guidance).
+// `exponent_hash` is SHA-256 of d, written as long as the modulus.
+SecretBytes DecodePkcs1Message(ByteView block, ByteView ciphertext, ByteView exponent_hash);
+
+}  // namespace bireme

@@ -1,0 +1,121 @@
+#include "service/rsa/operation.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "service/padding/oaep.h"
+#include "service/padding/pkcs1.h"
+#include "service/padding/pss.h"
+
+namespace bireme {
+namespace {
+
+// The only words for a bad OAEP ciphertext, whatever is wrong with it (RFC 8017, section 7.1.2).
+Status OaepError(const PublicKey& key) {
+  return InvalidArgumentError(
+      "decryption failed; a ciphertext must have the length of the modulus (", key.bytes(),
+      " bytes), be below it, and be made with the same key, hash, MGF1 hash and label");
+}
+
+Status CheckLength(const Operation& operation) {
+  const Scheme& scheme = *operation.scheme;
+  const PublicKey& key = operation.key->public_key();
+  const size_t size = operation.input.size();
+  if (size == (scheme.signs() ? SizeOf(scheme.hash) : key.bytes())) return {};
+  if (scheme.signs()) {
+    return InvalidArgumentError("the digest has a length of ", size, " bytes but ",
+                                NameOf(scheme.hash), " gives ", SizeOf(scheme.hash),
+                                "; hash the message with it, or name the hash that was used");
+  }
+  if (scheme.method == Method::kDecryptOaep) return OaepError(key);
+  return InvalidArgumentError("the ciphertext must have the length of the modulus, ", key.bytes(),
+                              " bytes, but is ", size < key.bytes() ? "shorter" : "longer",
+                              "; give it in binary, with its leading zeros");
+}
+
+// Writes the number whose root is wanted.
+Status Encode(const Operation& operation, Words row) {
+  BIREME_RETURN_IF_ERROR(CheckLength(operation));
+  const Scheme& scheme = *operation.scheme;
+  if (!scheme.signs()) {
+    ReadBigEndian(operation.input, row);
+    return {};
+  }
+  const PublicKey& key = operation.key->public_key();
+  Bytes block(key.bytes());
+  if (scheme.method == Method::kSignPkcs1) {
+    EncodePkcs1Signature(scheme.hash, operation.input, block);
+  } else {
+    Bytes salt(scheme.SaltLengthFor(key));
+    BIREME_RETURN_IF_ERROR(SystemRandom(std::as_writable_bytes(std::span(salt))));
+    EncodePss(scheme.hash, scheme.mgf1_hash, operation.input, salt, key.bits, block);
+  }
+  ReadBigEndian(block, row);
+  return {};
+}
+
+Result<SecretBytes> Decode(const Operation& operation, const Status& computed, ConstWords root) {
+  const Scheme& scheme = *operation.scheme;
+  const PublicKey& key = operation.key->public_key();
+  const bool oaep = scheme.method == Method::kDecryptOaep;
+  if (oaep && computed.code() == Code::kInvalidArgument) return OaepError(key);
+  BIREME_RETURN_IF_ERROR(computed);
+
+  SecretBytes block(key.bytes());
+  WriteBigEndian(root, block);
+  if (oaep) {
+    std::optional<SecretBytes> message = DecodeOaep(block, scheme.label_hash, scheme.mgf1_hash);
+    if (!message) return OaepError(key);
+    return *std::move(message);
+  }
+  if (scheme.method == Method::kDecryptPkcs1) {
+    return DecodePkcs1Message(block, operation.input, operation.key->exponent_hash());
+  }
+  return block;
+}
+
+size_t WidthOf(const Operation* operation) { return WordsFor(operation->key->public_key().bits); }
+
+void PerformAtOneWidth(std::span<Operation* const> operations, Blinder& blinder) {
+  const size_t width = WidthOf(operations.front());
+  Batch rows(operations.size(), width);
+  std::vector<Operation*> encoded;
+  std::vector<const Root*> roots;
+  for (Operation* operation : operations) {
+    operation->output.clear();
+    operation->status = Encode(*operation, rows.row(encoded.size()));
+    if (!operation->status.ok()) continue;
+    encoded.push_back(operation);
+    roots.push_back(&operation->key->root());
+  }
+  rows.Truncate(encoded.size());
+
+  const std::vector<Status> computed = Root::RunEach(roots, rows, blinder);
+  for (size_t i = 0; i < encoded.size(); ++i) {
+    Result<SecretBytes> output = Decode(*encoded[i], computed[i], rows.row(i));
+    encoded[i]->status = output.status();
+    if (output.ok()) encoded[i]->output = *std::move(output);
+  }
+}
+
+}  // namespace
+
+void Perform(std::span<Operation* const> operations, Blinder& blinder) {
+  std::vector<Operation*> sorted(operations.begin(), operations.end());
+  std::ranges::stable_sort(sorted, {}, WidthOf);
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    const auto last = std::ranges::upper_bound(first, sorted.end(), WidthOf(*first), {}, WidthOf);
+    PerformAtOneWidth({first, last}, blinder);
+    first = last;
+  }
+}
+
+Result<SecretBytes> Perform(const PreparedKey& key, const Scheme& scheme, ByteView input) {
+  Operation operation{.key = &key, .scheme = &scheme, .input = input};
+  Blinder blinder(SystemRandom);
+  Perform(std::array{&operation}, blinder);
+  BIREME_RETURN_IF_ERROR(operation.status);
+  return std::move(operation.output);
+}
+
+}  // namespace bireme

@@ -1,0 +1,28 @@
+// Signatures and decryptions: pad, take the root, unpad.
+#pragma once
+
+#include <span>
+
+#include "kernels/core/blinding.h"
+#include "service/rsa/prepared_key.h"
+#include "service/rsa/scheme.h"
+
+namespace bireme {
+
+struct Operation {
+  const PreparedKey* key;
+  const Scheme* scheme;  // Requires: its CheckFor(key) passes.
+  ByteView input;        // A digest or a ciphertext.
+
+  Status status;
+  SecretBytes output;  // A signature or a plaintext; empty on failure.
+};
+
+// Gives each operation its own status and output. They may differ in key and scheme; those whose
+// keys are of one size go to the engine together.
+void Perform(std::span<Operation* const> operations, Blinder& blinder);
+
+// One operation, by itself.
+Result<SecretBytes> Perform(const PreparedKey& key, const Scheme& scheme, ByteView input);
+
+}  // namespace bireme

@@ -1,0 +1,36 @@
+// A private key, ready to run on an engine.
+#pragma once
+
+#include <memory>
+
+#include "kernels/core/engine.h"
+#include "service/keys/private_key.h"
+
+namespace bireme {
+
+// Immutable and thread-safe. It must not outlive its engine.
+class PreparedKey {
+ public:
+  // Fails unless one trial operation passes its check. That tests the very kernels which the key
+  // will use, and finds a factor that is not prime.
+  static Result<PreparedKey> Prepare(const PrivateKey& key, const Engine& engine);
+
+  const PublicKey& public_key() const { return public_key_; }
+  size_t primes() const { return primes_; }
+  // The engine's full_rows for this key.
+  size_t full_rows() const { return full_rows_; }
+  const Root& root() const { return *root_; }
+  // The secret from which v1.5 decryption derives its substitute messages.
+  ByteView exponent_hash() const { return exponent_hash_; }
+
+ private:
+  PreparedKey() = default;
+
+  PublicKey public_key_;
+  size_t primes_ = 0;
+  size_t full_rows_ = 0;
+  std::unique_ptr<Root> root_;
+  SecretBytes exponent_hash_;
+};
+
+}  // namespace bireme

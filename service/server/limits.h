@@ -1,0 +1,27 @@
+// The bounds on what callers can make a server hold. docs/service.md states them for users.
+#pragma once
+
+#include <cstddef>
+
+namespace bireme {
+
+// gRPC's default, in both directions, so that any client can read any reply.
+inline constexpr size_t kMaxMessageBytes = size_t{4} << 20;
+
+inline constexpr size_t kMaxBatchItems = 4096;
+
+// No item's error message is longer, since a key's name is short.
+inline constexpr size_t kMaxErrorBytes = 384;
+
+// What the calls in progress may hold in bireme's own memory, and in gRPC's buffers.
+inline constexpr size_t kCallMemoryBytes = size_t{64} << 20;
+inline constexpr size_t kTransportMemoryBytes = size_t{48} << 20;
+
+// A client queues further calls by itself.
+inline constexpr int kMaxCallsPerConnection = 1024;
+
+// A stream is not read while this many of its batches, or of their items, are unanswered.
+inline constexpr size_t kMaxStreamBatches = 128;
+inline constexpr size_t kMaxStreamItems = 4096;
+
+}  // namespace bireme

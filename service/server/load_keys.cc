@@ -1,0 +1,85 @@
+#include "service/server/load_keys.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "service/keys/key_file.h"
+#include "service/server/log.h"
+
+namespace bireme {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct NamedFile {
+  std::string name;
+  std::string path;
+};
+
+NamedFile ByStem(const fs::path& path) { return {.name = path.stem(), .path = path}; }
+
+NamedFile ParseArgument(const std::string& argument) {
+  const size_t equals = argument.find('=');
+  std::error_code unknown;
+  if (equals == std::string::npos || fs::exists(argument, unknown)) return ByStem(argument);
+  return {.name = argument.substr(0, equals), .path = argument.substr(equals + 1)};
+}
+
+Result<std::vector<fs::path>> KeyFilesIn(const std::string& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const fs::path extension = entry->path().extension();
+    const bool hidden = entry->path().filename().string().starts_with('.');
+    if (!hidden && (extension == ".pem" || extension == ".der" || extension == ".key")) {
+      paths.push_back(entry->path());
+    }
+  }
+  if (error) return NotFoundError("cannot list ", folder, ": ", error.message());
+  if (paths.empty()) {
+    return NotFoundError(folder,
+                         " holds no .pem, .der or .key file; make one with `bireme keygen`");
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+Result<std::vector<NamedFile>> ListFiles(const KeySources& sources) {
+  std::vector<NamedFile> files;
+  std::ranges::transform(sources.files, std::back_inserter(files), ParseArgument);
+  if (sources.folder) {
+    BIREME_ASSIGN_OR_RETURN(const std::vector<fs::path> paths, KeyFilesIn(*sources.folder));
+    std::ranges::transform(paths, std::back_inserter(files), ByStem);
+  }
+  for (const auto& [name, policy] : sources.policies) {
+    if (std::ranges::find(files, name, &NamedFile::name) == files.end()) {
+      return NotFoundError("--policy names key \"", name, "\", but no key has that name");
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+Result<KeyStore> LoadKeys(const KeySources& sources, const Engine& engine, Weak weak) {
+  BIREME_ASSIGN_OR_RETURN(const std::vector<NamedFile> files, ListFiles(sources));
+  const PassphraseSource passphrase = PassphraseFrom(sources.password_file);
+  KeyStore store;
+  for (const auto& [name, path] : files) {
+    BIREME_ASSIGN_OR_RETURN(const PrivateKey key, ReadPrivateKey(path, passphrase, weak));
+    for (const std::string& warning : key.warnings()) LogWarning(Concat(path, ": ", warning));
+    Result<PreparedKey> prepared = PreparedKey::Prepare(key, engine);
+    if (!prepared.ok()) return About(path, prepared.status());
+
+    const auto chosen = sources.policies.find(name);
+    Policy policy = chosen != sources.policies.end() ? chosen->second : DefaultPolicy();
+    const Status added =
+        store.Add(name, {.key = *std::move(prepared), .policy = std::move(policy)});
+    if (!added.ok()) return About(path, added);
+  }
+  return store;
+}
+
+}  // namespace bireme

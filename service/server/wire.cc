@@ -1,0 +1,94 @@
+#include "service/server/wire.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <grpcpp/support/proto_buffer_reader.h>
+
+#include "service/server/limits.h"
+
+namespace bireme {
+namespace {
+
+namespace pb = google::protobuf;
+
+enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+
+// Newer clients may send fields that this server does not know.
+constexpr size_t kMaxFieldsPerItem = 8;
+constexpr size_t kMaxOtherFields = 64;
+
+struct Counts {
+  size_t items = 0;
+  size_t fields = 0;
+};
+
+Status MalformedError(const pb::Descriptor& type) {
+  return InvalidArgumentError("the message is not a well-formed ", type.full_name(),
+                              "; generate the client from this server's bireme.proto");
+}
+
+// Returns whether the message is well formed. It nests no deeper than its type does.
+// NOLINTNEXTLINE(misc-no-recursion)
+bool Count(pb::io::CodedInputStream& in, const pb::Descriptor& type, Counts& counts) {
+  while (const uint32_t tag = in.ReadTag()) {
+    ++counts.fields;
+    uint64_t ignored = 0;
+    int size = 0;
+    switch (tag & 7) {
+      case kVarint:
+        if (!in.ReadVarint64(&ignored)) return false;
+        continue;
+      case kFixed64:
+      case kFixed32:
+        if (!in.Skip((tag & 7) == kFixed64 ? 8 : 4)) return false;
+        continue;
+      case kDelimited:
+        if (!in.ReadVarintSizeAsInt(&size)) return false;
+        break;
+      default:
+        return false;
+    }
+    const pb::FieldDescriptor* const field = type.FindFieldByNumber(static_cast<int>(tag >> 3));
+    if (field != nullptr && field->is_repeated()) ++counts.items;
+    if (field == nullptr || field->message_type() == nullptr) {
+      if (!in.Skip(size)) return false;
+      continue;
+    }
+    const auto outer = in.PushLimit(size);
+    if (!Count(in, *field->message_type(), counts)) return false;
+    in.PopLimit(outer);
+  }
+  return in.ConsumedEntireMessage();
+}
+
+}  // namespace
+
+Result<size_t> CountItems(const grpc::ByteBuffer& bytes, const pb::Descriptor& type) {
+  grpc::ByteBuffer view(bytes);  // Shares the slices.
+  grpc::ProtoBufferReader reader(&view);
+  pb::io::CodedInputStream in(&reader);
+  Counts counts;
+  if (!Count(in, type, counts)) return MalformedError(type);
+  if (counts.items > kMaxBatchItems) {
+    return InvalidArgumentError("the batch has ", counts.items, " items but at most ",
+                                kMaxBatchItems, " are allowed; split it");
+  }
+  if (counts.fields > kMaxOtherFields + kMaxFieldsPerItem * counts.items) {
+    return MalformedError(type);
+  }
+  return counts.items;
+}
+
+Status Parse(const grpc::ByteBuffer& bytes, pb::Message& message) {
+  grpc::ByteBuffer view(bytes);
+  grpc::ProtoBufferReader reader(&view);
+  if (!message.ParseFromZeroCopyStream(&reader)) return MalformedError(*message.GetDescriptor());
+  return {};
+}
+
+grpc::ByteBuffer Serialize(const pb::Message& message) {
+  const grpc::Slice slice(message.ByteSizeLong());
+  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+  return {&slice, 1};
+}
+
+}  // namespace bireme
