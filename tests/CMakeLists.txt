@@ -1,0 +1,54 @@
+find_package(GTest REQUIRED)
+find_library(GMP gmp REQUIRED)
+find_library(GMPXX gmpxx REQUIRED)
+find_program(VALGRIND valgrind REQUIRED)
+include(GoogleTest)
+
+# Lets Declassify tell Valgrind; outside it, that is a few idle instructions.
+set_property(SOURCE ${BIREME_ROOT}/kernels/core/secret.cc TARGET_DIRECTORY bireme_core
+  PROPERTY COMPILE_DEFINITIONS BIREME_VALGRIND)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+bireme_library(test_support
+  support/emulated_lanes.cc support/gmp.cc support/instruction_sets.cc support/keys.cc
+  USES bireme_engines bireme_rsa ${GMPXX} ${GMP})
+set_property(SOURCE support/emulated_lanes.cc
+  PROPERTY COMPILE_OPTIONS ${BIREME_KERNEL_OPTIONS} -Wno-psabi)
+
+function(bireme_test name)
+  cmake_parse_arguments(arg "" "" USES ${ARGN})
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE bireme_test_support GTest::gmock_main ${arg_USES})
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+    PROPERTIES TIMEOUT 1200 LABELS ${name})
+endfunction()
+
+bireme_test(kernels_test
+  kernels/montgomery_test.cc kernels/power_test.cc kernels/root_test.cc kernels/safety_test.cc
+  kernels/scalar_test.cc)
+bireme_test(wipe_test kernels/wipe_test.cc)
+bireme_test(service_test
+  service/batcher_test.cc service/private_key_test.cc service/report_test.cc
+  service/schemes_test.cc service/vectors_test.cc
+  USES bireme_batcher bireme_bench)
+if(BIREME_GRPC)
+  bireme_test(client_test clients/client_test.cc USES bireme_client bireme_server)
+endif()
+
+add_executable(standalone kernels/standalone.cc)
+target_link_libraries(standalone PRIVATE bireme_engines)
+
+# Valgrind cannot run AVX-512, so the IFMA kernels are checked on emulated lanes here, and as object
+# code in structure/.
+add_executable(taint constant_time/taint.cc)
+target_link_libraries(taint PRIVATE bireme_test_support)
+set(taint ${VALGRIND} --quiet --error-exitcode=9 $<TARGET_FILE:taint>)
+foreach(engine avx2 portable ifma_emulated)
+  add_test(NAME ConstantTime.NoBranchOrAddressDependsOnASecret/${engine} COMMAND ${taint} ${engine})
+  set_tests_properties(ConstantTime.NoBranchOrAddressDependsOnASecret/${engine}
+    PROPERTIES SKIP_RETURN_CODE 77 LABELS taint)
+endforeach()
+add_test(NAME ConstantTime.APlantedLeakIsReported COMMAND ${taint} portable --leak)
+set_tests_properties(ConstantTime.APlantedLeakIsReported
+  PROPERTIES PASS_REGULAR_EXPRESSION "Use of uninitialised value" LABELS taint)

@@ -1,0 +1,168 @@
+// The C++ client against a real server in this process, whose engine the test can disturb.
+#include "clients/cpp/client.h"
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <thread>
+
+#include "service/server/server.h"
+#include "tests/support/instruction_sets.h"
+#include "tests/support/keys.h"
+
+namespace bireme::test {
+namespace {
+
+using client::Client;
+using client::ErrorCode;
+using testing::HasSubstr;
+using namespace std::chrono_literals;
+
+class ClientTest : public testing::Test {
+ protected:
+  void Serve(const Batcher::Options& batcher = {.threads = 2}) {
+    ASSERT_TRUE(keys_.Add("web", {.key = Prepare(key_, *engine_), .policy = DefaultPolicy()}).ok());
+    server_ = Must(Server::Start(keys_, Must(Endpoint::Claim("127.0.0.1:0")),
+                                 {.engine_name = "tapped", .batcher = batcher}));
+  }
+
+  Client Connect(const client::Options& options = {}) const {
+    return Client(server_->address(), options);
+  }
+
+  std::string SignatureOf(std::string_view message) const {
+    const Scheme scheme = Must(Scheme::From({.method = Method::kSignPkcs1}));
+    return std::string(AsText(openssl_.Sign(scheme, Digest(Hash::kSha256, {AsBytes(message)}))));
+  }
+
+  std::string Encrypt(std::string_view message) const {
+    const Scheme scheme = Must(Scheme::From({.method = Method::kDecryptOaep}));
+    return std::string(AsText(openssl_.Encrypt(scheme, {}, AsBytes(message))));
+  }
+
+  static std::vector<std::string> Messages(size_t count) {
+    std::vector<std::string> messages(count);
+    for (size_t i = 0; i < count; ++i) messages[i] = Concat("message ", i);
+    return messages;
+  }
+
+  void ExpectSigned(const std::vector<std::string>& messages,
+                    const Client::Results& results) const {
+    ASSERT_EQ(results.size(), messages.size());
+    for (size_t i = 0; i < messages.size(); ++i) {
+      ASSERT_TRUE(results[i].ok()) << i << ": " << results[i].error().message;
+      ASSERT_EQ(*results[i], SignatureOf(messages[i])) << i;
+    }
+  }
+
+  TappedEngine engine_{cpu::kPortable};
+  const TestKey key_ = TestKey::Random({512, 512});
+  const OpenSsl openssl_{key_};
+  KeyStore keys_;
+  std::unique_ptr<Server> server_;
+};
+
+TEST_F(ClientTest, AMessageIsHashedOnceAndHere) {
+  Serve();
+  const std::string large(size_t{64} << 20, 'x');
+  EXPECT_EQ(*Connect().Sign("web", large), SignatureOf(large));
+  const std::string digest = client::Hasher(client::Hash::kSha256).Add("a").Add("bc").Finish();
+  EXPECT_EQ(*Connect().SignDigest("web", digest), SignatureOf("abc"));
+}
+
+TEST_F(ClientTest, ABatchWhoseReplyWouldPassFourMebibytesIsSplit) {
+  Serve();
+  const std::vector<std::string> messages = Messages(33000);
+  ExpectSigned(messages, Connect({.batch_size = 1'000'000}).SignMany("web", messages));
+  EXPECT_TRUE(Connect().SignMany("web", {}).empty());
+}
+
+TEST_F(ClientTest, BadItemsFailAloneAndAnEmptyPlaintextIsASuccess) {
+  Serve();
+  const std::vector<std::string> ciphertexts = {Encrypt("one"), std::string(128, '\xff'),
+                                                Encrypt(""), std::string(size_t{5} << 20, 'x'),
+                                                Encrypt("five")};
+  const Client::Results results = Connect({.batch_size = 4}).DecryptMany("web", ciphertexts);
+  EXPECT_EQ(*results.at(0), "one");
+  EXPECT_EQ(results.at(1).error().code, ErrorCode::kInvalidArgument);
+  EXPECT_EQ(*results.at(2), "");
+  EXPECT_EQ(results.at(3).error().message, results.at(1).error().message);
+  EXPECT_EQ(*results.at(4), "five");
+}
+
+TEST_F(ClientTest, AFailedCallGivesEveryItemItsError) {
+  Serve();
+  const Client::Results results = Connect({.batch_size = 3}).SignMany("mail", Messages(100));
+  ASSERT_EQ(results.size(), 100);
+  for (const auto& result : results) EXPECT_EQ(result.error().code, ErrorCode::kNotFound);
+}
+
+TEST_F(ClientTest, OverloadIsRiddenOut) {
+  Serve({.threads = 1, .max_waiting = 1});
+  const std::vector<std::string> messages = Messages(1000);
+  ExpectSigned(messages,
+               Connect({.batch_size = 50, .calls_in_flight = 8}).SignMany("web", messages));
+}
+
+TEST_F(ClientTest, APlantedWrongResultIsWithheld) {
+  std::atomic<int> powers_until_fault = -1;
+  engine_.hook = [&](Step step, std::span<cpu::Limb> limbs) {
+    if (step == Step::kAfterPower && powers_until_fault-- == 0) limbs[0] ^= 1;
+  };
+  Serve({.threads = 1});
+  powers_until_fault = 3;  // The second prime of the second message.
+  const std::vector<std::string> messages = Messages(3);
+  const Client::Results results = Connect().SignMany("web", messages);
+  EXPECT_EQ(*results.at(0), SignatureOf(messages[0]));
+  EXPECT_EQ(results.at(1).error().code, ErrorCode::kInternal);
+  EXPECT_THAT(results.at(1).error().message, HasSubstr("withheld"));
+  EXPECT_EQ(*results.at(2), SignatureOf(messages[2]));
+}
+
+TEST_F(ClientTest, WorkWhoseDeadlinePassesIsDropped) {
+  std::atomic<bool> hold = false;
+  std::atomic<int> powers = 0;
+  engine_.hook = [&](Step step, auto /*limbs*/) {
+    hold.wait(true);
+    powers += step == Step::kAfterPower ? 1 : 0;
+  };
+  Serve({.threads = 1});
+  powers = 0;
+  hold = true;
+  const Client::Results results = Connect({.batch_timeout = 500ms}).SignMany("web", Messages(100));
+  std::this_thread::sleep_for(100ms);  // The server's copy of the deadline is rounded up.
+  hold = false;
+  hold.notify_all();
+  EXPECT_EQ(results.at(0).error().code, ErrorCode::kDeadlineExceeded);
+  server_.reset();
+  EXPECT_LT(powers, 100);
+}
+
+TEST_F(ClientTest, KeysAreListedAcrossPages) {
+  for (int i = 100; i < 250; ++i) {
+    ASSERT_TRUE(
+        keys_.Add(Concat("key", i), {.key = Prepare(key_, *engine_), .policy = {Method::kRaw}})
+            .ok());
+  }
+  Serve();
+  const auto listed = *Connect().ListKeys();
+  ASSERT_EQ(listed.size(), 151);
+  EXPECT_EQ(listed[149].name, "key249");
+  EXPECT_EQ(listed[149].bits, 1024);
+  EXPECT_THAT(listed[149].methods, testing::ElementsAre("raw"));
+  EXPECT_EQ(listed[150].name, "web");
+}
+
+TEST_F(ClientTest, AStoppedServerIsNamedInTheError) {
+  Serve();
+  const Client client = Connect();
+  const std::string address = server_->address();
+  ASSERT_TRUE(client.GetPublicKey("web").ok());
+  server_.reset();
+  const client::Error error = client.Sign("web", "message").error();
+  EXPECT_EQ(error.code, ErrorCode::kUnavailable);
+  EXPECT_THAT(error.message, HasSubstr(address));
+}
+
+}  // namespace
+}  // namespace bireme::test

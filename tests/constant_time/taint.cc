@@ -1,0 +1,109 @@
+// Takes keys from validation to unpadding with every secret marked as undefined. Valgrind then
+// reports any branch or address that depends on one. It runs the release build's own object code.
+//
+//   valgrind --error-exitcode=9 taint ENGINE [--leak]
+//
+// --leak adds a table lookup by a secret, which must be reported.
+#include <valgrind/memcheck.h>
+
+#include <cstdio>
+
+#include "tests/support/instruction_sets.h"
+#include "tests/support/keys.h"
+
+namespace bireme::test {
+namespace {
+
+constexpr int kExitSkipped = 77;
+
+Nat Secret(const Z& value, size_t bits) {
+  Nat x = ToNat(value, bits);
+  VALGRIND_MAKE_MEM_UNDEFINED(x.words().data(), x.words().size_bytes());
+  return x;
+}
+
+Status SecretRandom(std::span<std::byte> out) {
+  BIREME_RETURN_IF_ERROR(SeededRandom(out));
+  VALGRIND_MAKE_MEM_UNDEFINED(out.data(), out.size());
+  return {};
+}
+
+PrivateKey SecretKey(const TestKey& key) {
+  const KeyFile file(key);
+  StoredNumbers stored{.d = Secret(file.d, key.bits())};
+  for (const Z& x : file.primes) stored.primes.push_back(Secret(x, BitsOf(x)));
+  for (const Z& x : file.exponents) stored.exponents.push_back(Secret(x, key.bits()));
+  for (const Z& x : file.coefficients) stored.coefficients.push_back(Secret(x, key.bits()));
+  return Must(PrivateKey::Validate(Must(file.Load()).public_key(), stored, Weak::kAllow));
+}
+
+// Each scheme, with good and with bad padding. Returns a byte of a result.
+uint8_t UseKey(const TestKey& key, const Engine& engine) {
+  const PreparedKey prepared = Must(PreparedKey::Prepare(SecretKey(key), engine));
+  const Bytes digest = RandomBytes(32);
+  const Bytes noise = ToBytes(RandomBelow(key.n), prepared.public_key().bytes());
+  const auto scheme = [](Method method) { return Must(Scheme::From({.method = method})); };
+  const Scheme oaep = scheme(Method::kDecryptOaep);
+  const Scheme pkcs1 = scheme(Method::kDecryptPkcs1);
+  const std::vector<std::pair<Scheme, Bytes>> inputs = {
+      {scheme(Method::kRaw), noise},
+      {scheme(Method::kSignPkcs1), digest},
+      {scheme(Method::kSignPss), digest},
+      {pkcs1, OpenSsl(key).Encrypt(pkcs1, {}, digest)},
+      {pkcs1, noise},
+      {oaep, OpenSsl(key).Encrypt(oaep, {}, digest)},
+      {oaep, noise}};
+
+  std::vector<Operation> operations(inputs.size());
+  std::vector<Operation*> slice;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    operations[i] = {.key = &prepared, .scheme = &inputs[i].first, .input = inputs[i].second};
+    slice.push_back(&operations[i]);
+  }
+  Blinder blinder(SecretRandom);
+  Perform(slice, blinder);
+  for (const Operation& operation : operations) {
+    if (operation.status.ok() == (&operation == &operations.back()))
+      throw std::logic_error("wrong outcome");
+  }
+  return operations.front().output.back();
+}
+
+// Every kernel, with a short exponent to save time.
+void UseEveryKernel(const cpu::InstructionSet& isa, const Engine& engine) {
+  for (const cpu::Kernel& kernel : std::span(isa.kernels, isa.kernel_count)) {
+    const size_t bits =
+        std::min<size_t>(kernel.max_limbs * isa.limb_bits - cpu::kSpareBits, kMaxModulusBits);
+    const Nat m = Secret(RandomOdd(bits), bits);
+    const Batch rows = ToBatch({2}, bits);
+    Must(Must(engine.PreparePower(m, Secret(RandomOdd(16), 16), Exponent::kSecret))->Run(rows));
+    Must(Must(engine.PreparePower(m, ToNat(3), Exponent::kPublic))->Run(rows));
+  }
+}
+
+int Main(const std::string& name, bool leak) {
+  const cpu::InstructionSet* const isa = FindInstructionSet(name);
+  if (isa == nullptr) return kExitSkipped;
+  const cpu::CpuEngine engine(name, *isa);
+  const uint8_t secret = UseKey(TestKey::Random({1024, 1024}), engine);
+  if (leak) {
+    static std::array<volatile uint8_t, 256> table;
+    table[0] = table[secret];
+    return 0;
+  }
+  UseKey(TestKey::Random({342, 341, 341}, 3), engine);
+  UseKey(TestKey::Random({300, 725}, TwoTo(64) + 13), engine);
+  UseEveryKernel(*isa, engine);
+  return 0;
+}
+
+}  // namespace
+}  // namespace bireme::test
+
+int main(int argc, char** argv) {
+  if (argc < 2 || RUNNING_ON_VALGRIND == 0) {
+    std::fputs("usage: valgrind --error-exitcode=9 taint ENGINE [--leak]\n", stderr);
+    return 2;
+  }
+  return bireme::test::Main(argv[1], argc > 2);
+}

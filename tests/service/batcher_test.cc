@@ -1,0 +1,202 @@
+// The batcher, with a worker that the test holds back and a clock that it sets.
+#include "service/batcher/batcher.h"
+
+#include <gmock/gmock.h>
+
+#include <cctype>
+#include <deque>
+#include <future>
+#include <semaphore>
+
+#include "tests/support/emulated_lanes.h"
+#include "tests/support/instruction_sets.h"
+#include "tests/support/keys.h"
+
+namespace bireme::test {
+namespace {
+
+using testing::ElementsAre;
+using namespace std::chrono_literals;
+
+class BatcherTest : public testing::Test {
+ protected:
+  struct Call {
+    Request request;
+    std::promise<Code> done;
+    Code Outcome() { return done.get_future().get(); }
+  };
+
+  // Each operation's input is one of `names`, which must be a literal; a capital has another size
+  // of key.
+  Call& Make(std::string_view names) {
+    Call& call = calls_.emplace_back();
+    for (size_t i = 0; i < names.size(); ++i) {
+      const PreparedKey* const key =
+          std::isupper(names[i]) != 0 ? &longer_key_ : &keys_[calls_.size() % 2];
+      call.request.operations.push_back({.key = key, .input = AsBytes(names.substr(i, 1))});
+    }
+    call.request.done = [&call](const Status& status) { call.done.set_value(status.code()); };
+    return call;
+  }
+
+  Call& Submit(std::string_view names, Time deadline = Time::max()) {
+    Call& call = Make(names);
+    call.request.deadline = deadline;
+    EXPECT_EQ(batcher_->Submit(call.request).message(), "");
+    return call;
+  }
+
+  // Starts the batcher, and leaves its one worker stuck in a slice ".".
+  void StartBusy(size_t max_waiting = 1000) {
+    const auto worker = [this](std::span<Operation* const> slice) {
+      std::string& names = slices_.emplace_back();
+      for (const Operation* operation : slice) names += AsText(operation->input);
+      if (names != ".") return;
+      entered_.release();
+      proceed_.acquire();
+    };
+    batcher_ = std::make_unique<Batcher>(
+        Batcher::Options{.max_waiting = max_waiting, .now = [this] { return now_.load(); }},
+        [&] { return worker; });
+    Submit(".");
+    entered_.acquire();
+  }
+
+  // Lets the worker finish everything, and returns the slices after the first.
+  std::vector<std::string> Drain() {
+    proceed_.release();
+    batcher_.reset();
+    return {slices_.begin() + 1, slices_.end()};
+  }
+
+  const cpu::CpuEngine engine_{"four lanes", kEmulatedAvx2};
+  const std::array<PreparedKey, 2> keys_ = {Prepare(TestKey::Random({256, 256}), engine_),
+                                            Prepare(TestKey::Random({256, 256}), engine_)};
+  const PreparedKey longer_key_ = Prepare(TestKey::Random({300, 300}), engine_);
+  std::atomic<Time> now_ = Time() + 1h;
+  std::deque<Call> calls_;
+  std::vector<std::string> slices_;
+  std::binary_semaphore entered_{0};
+  std::binary_semaphore proceed_{0};
+  std::unique_ptr<Batcher> batcher_;
+};
+
+TEST_F(BatcherTest, ALoneRequestStartsThoughTheClockStandsStill) {
+  StartBusy();
+  EXPECT_THAT(Drain(), ElementsAre());
+  EXPECT_THAT(slices_, ElementsAre("."));
+  EXPECT_EQ(calls_[0].Outcome(), Code::kOk);
+}
+
+TEST_F(BatcherTest, CallersAndKeysOfOneSizeShareSlices) {
+  StartBusy();
+  for (const char* names : {"a", "bc", "d", "e", "fgh"}) Submit(names);
+  EXPECT_THAT(Drain(), ElementsAre("abcd", "efgh"));
+  for (Call& call : calls_) EXPECT_EQ(call.Outcome(), Code::kOk);
+}
+
+TEST_F(BatcherTest, SizesOfKeyTakeTurnsAndNeverMix) {
+  StartBusy();
+  Call& call = Submit("aAbBcCdDeEfFgGhH");
+  EXPECT_THAT(Drain(), ElementsAre("ABCD", "abcd", "EFGH", "efgh"));
+  EXPECT_EQ(call.Outcome(), Code::kOk);
+}
+
+TEST_F(BatcherTest, AShortRequestDoesNotWaitForALongOne) {
+  StartBusy();
+  Submit("aaaaaaaaaaa");
+  Submit("b");
+  EXPECT_THAT(Drain(), ElementsAre("baaa", "aaaa", "aaaa"));
+}
+
+TEST_F(BatcherTest, ShortRequestsDoNotStarveALongOne) {
+  StartBusy();
+  for (int i = 0; i < 3; ++i) Submit("bbbb");
+  Submit("aaaaaaaa");
+  EXPECT_THAT(Drain(), ElementsAre("bbbb", "aaaa", "bbbb", "aaaa", "bbbb"));
+}
+
+TEST_F(BatcherTest, LateAndCancelledRequestsAreNotComputed) {
+  StartBusy();
+  Call& late = Submit("aa", now_.load() + 1s);
+  Call& cancelled = Submit("bbbbbbbb");
+  Call& in_time = Submit("c", now_.load() + 3s);
+  cancelled.request.cancelled = true;
+  now_ = now_.load() + 2s;
+  EXPECT_THAT(Drain(), ElementsAre("c"));
+  EXPECT_EQ(late.Outcome(), Code::kDeadlineExceeded);
+  EXPECT_EQ(cancelled.Outcome(), Code::kCancelled);
+  EXPECT_EQ(in_time.Outcome(), Code::kOk);
+}
+
+TEST_F(BatcherTest, ADeadRequestIsAnsweredWithoutWaitingForItsTurn) {
+  StartBusy();
+  Submit("aaaaaaaaaaaaaaaa");
+  Call& cancelled = Make("bbbbbbbb");
+  size_t slices_before_answer = 0;
+  cancelled.request.done = [&](const Status& /*status*/) { slices_before_answer = slices_.size(); };
+  ASSERT_TRUE(batcher_->Submit(cancelled.request).ok());
+  cancelled.request.cancelled = true;
+  now_ = now_.load() + 1s;
+  EXPECT_EQ(Drain().size(), 4);
+  EXPECT_EQ(slices_before_answer, 2);
+}
+
+TEST_F(BatcherTest, AFullQueueRefusesAtOnceAndLosesNothing) {
+  StartBusy(4);
+  Submit("abc");
+  EXPECT_EQ(batcher_->Submit(Make("xy").request).code(), Code::kResourceExhausted);
+  Submit("d");
+  EXPECT_EQ(batcher_->Submit(Make("z").request).code(), Code::kResourceExhausted);
+  EXPECT_THAT(Drain(), ElementsAre("abcd"));
+}
+
+TEST_F(BatcherTest, AnEmptyQueueTakesARequestOfAnySize) {
+  StartBusy(2);
+  Submit("abcdefgh");
+  EXPECT_THAT(Drain(), ElementsAre("abcd", "efgh"));
+}
+
+TEST_F(BatcherTest, OperationsThatHaveFailedAlreadyAreLeftOut) {
+  StartBusy();
+  Call& call = Make("axb");
+  call.request.operations[1].status = NotFoundError("no such key");
+  ASSERT_TRUE(batcher_->Submit(call.request).ok());
+  EXPECT_THAT(Drain(), ElementsAre("ab"));
+}
+
+TEST_F(BatcherTest, ManyCallersAndWorkersSettleEveryRequestExactlyOnce) {
+  constexpr size_t kCallers = 4;
+  constexpr size_t kCallsEach = 500;
+  for (size_t i = 0; i < kCallers * kCallsEach; ++i) {
+    Make(std::string_view("aAbcdefBghiCjklmnopq").substr(0, RandomBetween(1, 20)));
+  }
+  batcher_ = std::make_unique<Batcher>(Batcher::Options{.threads = 3}, [] {
+    return [](std::span<Operation* const> slice) {
+      for (Operation* operation : slice) operation->output.push_back(1);
+    };
+  });
+  {
+    std::vector<std::jthread> callers;
+    callers.reserve(kCallers);
+    for (size_t caller = 0; caller < kCallers; ++caller) {
+      callers.emplace_back([this, caller] {
+        for (size_t i = caller; i < calls_.size(); i += kCallers) {
+          EXPECT_TRUE(batcher_->Submit(calls_[i].request).ok());
+          calls_[i].request.cancelled = i % 7 == 0;
+        }
+      });
+    }
+  }
+  for (Call& call : calls_) {  // A second answer would have thrown.
+    const Code outcome = call.Outcome();
+    EXPECT_TRUE(outcome == Code::kOk || call.request.cancelled);
+    for (const Operation& operation : call.request.operations) {
+      EXPECT_TRUE(operation.output.size() == 1 ||
+                  (operation.output.empty() && outcome != Code::kOk));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace bireme::test

@@ -1,0 +1,101 @@
+// Published known answers, which are not part of the project: see docs/development.md.
+#include <cstdlib>
+#include <deque>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "service/keys/key_file.h"
+#include "service/padding/pss.h"
+#include "tests/support/engines.h"
+#include "tests/support/keys.h"
+
+namespace bireme::test {
+namespace {
+
+using Json = nlohmann::json;
+
+Bytes Field(const Json& test, const char* name) {
+  return FromHex(test.value(name, "")).value_or(Bytes());
+}
+
+Hash HashField(const Json& test, const char* name) {
+  return HashNamed(test.value(name, "sha256")).value_or(Hash::kSha256);
+}
+
+// A PSS signature matches only with its published salt, so it is padded here and then taken bare.
+struct Case {
+  Case(const Json& json, const PreparedKey& key) : test(json) {
+    const std::map<std::string, Method> methods = {{"rsa_raw", Method::kRaw},
+                                                   {"blind_sign", Method::kRaw},
+                                                   {"sign_pss", Method::kRaw},
+                                                   {"sign_pkcs1", Method::kSignPkcs1},
+                                                   {"decrypt_oaep", Method::kDecryptOaep},
+                                                   {"decrypt_pkcs1", Method::kDecryptPkcs1}};
+    const Bytes label = Field(test, "label");
+    SchemeOptions options{
+        .method = methods.at(test["op"]), .hash = HashField(test, "hash"), .label = label};
+    if (options.method == Method::kDecryptOaep) options.mgf1_hash = HashField(test, "mgf1_hash");
+    scheme = Must(Scheme::From(options));
+    EXPECT_EQ(scheme.CheckFor(key.public_key(), Weak::kAllow).message(), "") << test["id"];
+
+    input = Field(test, scheme.signs() ? "digest" : "input");
+    if (test["op"] == "sign_pss") {
+      input.resize(key.public_key().bytes());
+      EncodePss(options.hash, HashField(test, "mgf1_hash"), Field(test, "digest"),
+                Field(test, "salt"), key.public_key().bits, input);
+    }
+    operation = {.key = &key, .scheme = &scheme, .input = input};
+  }
+
+  const Json& test;
+  Scheme scheme{};
+  Bytes input;
+  Operation operation{};
+};
+
+class VectorsTest : public EngineTest {
+ protected:
+  // Returns the number of RSA cases.
+  size_t RunFile(const Json& file) const {
+    std::map<std::string, PreparedKey> keys;
+    for (const auto& [name, key] : file["keys"].items()) {
+      if (key["type"] != "rsa") continue;
+      const std::string pem = key["pkcs8_pem"];
+      const PrivateKey loaded =
+          Must(ParsePrivateKey(AsBytes(pem), name, PassphraseFrom({}), Weak::kAllow));
+      keys.emplace(name, Must(PreparedKey::Prepare(loaded, engine())));
+    }
+    std::deque<Case> cases;
+    std::vector<Operation*> operations;
+    for (const Json& test : file["cases"]) {
+      if (!keys.contains(test["key"])) continue;
+      operations.push_back(&cases.emplace_back(test, keys.at(test["key"])).operation);
+    }
+    Blinder blinder(SeededRandom);
+    Perform(operations, blinder);
+    for (const Case& each : cases) {
+      const Code expected = each.test.contains("error") ? Code::kInvalidArgument : Code::kOk;
+      EXPECT_EQ(each.operation.status.code(), expected) << each.test["id"];
+      EXPECT_EQ(ToHex(each.operation.output), each.test.value("output", "")) << each.test["id"];
+    }
+    return cases.size();
+  }
+};
+
+TEST_P(VectorsTest, EveryRsaCaseGivesItsAnswer) {
+  const char* const folder = std::getenv("BIREME_VECTORS");
+  if (folder == nullptr) GTEST_SKIP() << "BIREME_VECTORS names no folder of published vectors";
+  size_t cases = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == ".json")
+      cases += RunFile(Json::parse(std::ifstream(entry.path())));
+  }
+  EXPECT_GE(cases, 1800);
+}
+
+BIREME_ON_EVERY_ENGINE(VectorsTest);
+
+}  // namespace
+}  // namespace bireme::test

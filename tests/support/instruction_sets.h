@@ -1,0 +1,43 @@
+// The instruction sets that tests can run, and a way to watch and disturb their kernels.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "kernels/cpu/cpu_engine.h"
+
+namespace bireme::test {
+
+// Takes an engine's name, "ifma_emulated" or "avx2_emulated". Null if this CPU cannot run it.
+const cpu::InstructionSet* FindInstructionSet(std::string_view name);
+
+enum class Step : uint8_t { kProduct, kBeforePower, kAfterPower };
+
+// An engine that shows a hook each kernel's result, in all lanes. One may exist at a time.
+class TappedEngine {
+ public:
+  using Hook = std::function<void(Step, std::span<cpu::Limb>)>;
+
+  explicit TappedEngine(const cpu::InstructionSet& isa);
+
+  const Engine& operator*() const { return engine_; }
+  const Engine* operator->() const { return &engine_; }
+  // Set it while nothing runs.
+  Hook hook;
+
+ private:
+  template <size_t Index>
+  static cpu::Kernel Tap();
+  static void Show(Step step, cpu::Limb* x, int size);
+
+  static inline TappedEngine* current_ = nullptr;
+  const cpu::InstructionSet& real_;
+  std::vector<cpu::Kernel> kernels_;
+  cpu::InstructionSet tapped_;
+  cpu::CpuEngine engine_;
+};
+
+}  // namespace bireme::test
