@@ -1,0 +1,31 @@
+import pytest
+from keys import Key
+from programs import Server
+
+
+@pytest.fixture(scope="session")
+def key(tmp_path_factory):
+    return Key.generate(tmp_path_factory.mktemp("keys") / "web.pem")
+
+
+@pytest.fixture(scope="session")
+def other_key(tmp_path_factory):
+    return Key.generate(tmp_path_factory.mktemp("keys") / "other.pem", 3072)
+
+
+@pytest.fixture(scope="session")
+def server(key, other_key):
+    """Serves `key` as "web", and as "open" with every method allowed; and `other_key`."""
+    with Server(
+        *("--key-file", key.path, "--key-file", other_key.path, "--key-file", f"open={key.path}"),
+        *("--policy", "open=sign,decrypt-oaep,decrypt-pkcs1,raw"),
+    ) as running:
+        yield running
+
+
+@pytest.fixture(params=["file", "served"])
+def key_options(request, key):
+    """Both ways to name `key` on the command line."""
+    if request.param == "file":
+        return ["--key-file", key.path]
+    return ["--key", "open", "--server", request.getfixturevalue("server").address]

@@ -1,0 +1,90 @@
+"""Keys for the tests, and an independent implementation to hold the results against."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import padding, rsa, utils
+
+
+def oaep(hash="sha256", mgf1_hash=None, label=None):
+    return padding.OAEP(padding.MGF1(hash_named(mgf1_hash or hash)), hash_named(hash), label)
+
+
+def pss(salt_length=32, mgf1_hash="sha256"):
+    return padding.PSS(padding.MGF1(hash_named(mgf1_hash)), salt_length)
+
+
+def hash_named(name):
+    return getattr(hashes, name.upper())()
+
+
+def digest_of(value):
+    return hashlib.sha256(str(value).encode()).digest()
+
+
+@dataclass
+class Key:
+    path: Path
+    private: rsa.RSAPrivateKey
+
+    @classmethod
+    def generate(cls, path, bits=2048):
+        private = rsa.generate_private_key(65537, bits)
+        path.write_bytes(
+            private.private_bytes(
+                serialization.Encoding.PEM,
+                serialization.PrivateFormat.PKCS8,
+                serialization.NoEncryption(),
+            )
+        )
+        return cls(path, private)
+
+    @property
+    def public(self):
+        return self.private.public_key()
+
+    @property
+    def n(self):
+        return self.public.public_numbers().n
+
+    def public_pem(self):
+        return self.public.public_bytes(
+            serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+        )
+
+    def sign(self, message, hash="sha256"):
+        return self.private.sign(message, padding.PKCS1v15(), hash_named(hash))
+
+    def sign_digest(self, digest):
+        return self.private.sign(digest, padding.PKCS1v15(), utils.Prehashed(hashes.SHA256()))
+
+    def encrypt(self, message, **scheme):
+        return self.public.encrypt(message, oaep(**scheme))
+
+    def encrypt_block(self, block):
+        """The bare public operation."""
+        return pow(int.from_bytes(block), 65537, self.n).to_bytes(len(block))
+
+
+def pkcs1_der(*numbers):
+    """An RSAPrivateKey of two primes, which holds these numbers whether or not they make sense."""
+
+    def element(tag, body):
+        if len(body) < 128:
+            return bytes([tag, len(body)]) + body
+        size = len(body).to_bytes((len(body).bit_length() + 7) // 8)
+        return bytes([tag, 128 + len(size)]) + size + body
+
+    integers = (element(2, x.to_bytes(x.bit_length() // 8 + 1)) for x in (0, *numbers))
+    return element(0x30, b"".join(integers))
+
+
+def published(name):
+    """A file of the published vectors, which are no part of the project."""
+    if "BIREME_VECTORS" not in os.environ:
+        pytest.skip("BIREME_VECTORS does not name a folder of published vectors")
+    return Path(os.environ["BIREME_VECTORS"]) / name

@@ -1,0 +1,107 @@
+"""Running the built programs as a user does."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import grpc
+from bireme.v1 import bireme_pb2_grpc
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BIREME_BUILD", ROOT / "build")).resolve()
+BIN = BUILD / "bin"
+PATIENCE = 600  # Seconds. Only a hang takes this long.
+
+
+def run(*command, stdin=b"", env=None):
+    # A session of its own has no terminal on which to ask for a passphrase.
+    return subprocess.run(
+        [str(word) for word in command],
+        input=stdin,
+        capture_output=True,
+        timeout=PATIENCE,
+        start_new_session=True,
+        env={**os.environ, **(env or {})},
+    )
+
+
+def output_of(*command, **options):
+    done = run(*command, **options)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout
+
+
+def bireme(*arguments, **options):
+    """Returns what a command prints, having checked that it succeeds."""
+    return output_of(BIN / "bireme", *arguments, **options)
+
+
+def refusal(*arguments, status=1, **options):
+    """Returns a command's error, having checked that it fails and prints no result."""
+    done = run(BIN / "bireme", *arguments, **options)
+    assert (done.returncode, done.stdout) == (status, b""), done.stderr.decode()
+    return done.stderr.decode()
+
+
+def openssl(*arguments, **options):
+    return output_of("openssl", *arguments, **options)
+
+
+class Server:
+    """`bireme serve`, from its `listening` line to the end of the `with` block."""
+
+    def __init__(self, *arguments, listen="127.0.0.1:0"):
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._channels = []
+        self.process = subprocess.Popen(
+            [str(word) for word in (BIN / "bireme", "serve", "--listen", listen, *arguments)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            start_new_session=True,
+            text=True,
+        )
+        self.banner = []
+        for line in self.process.stdout:
+            self.banner.append(line.rstrip())
+            if line.startswith("listening "):
+                break
+        else:
+            raise AssertionError(f"the server did not start: {self.log()}")
+        self.address = self.banner[-1].split()[1]
+        self.channel = self.connect()
+        self.rpc = bireme_pb2_grpc.RsaStub(self.channel)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, error_type, error, traceback):
+        for channel in self._channels:
+            channel.close()
+        with self._log, self.process:
+            if error is not None:
+                self.process.kill()
+            elif self.process.poll() is None:
+                assert self.stop() == 0, self.log()
+            else:
+                assert self.process.returncode in (0, -signal.SIGKILL), self.log()
+
+    def connect(self, *options):
+        """Opens a connection of its own."""
+        own = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+        self._channels.append(grpc.insecure_channel(self.address, [*own, *options]))
+        return self._channels[-1]
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(PATIENCE)
+
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 24, 0).decode()
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / 1e6

@@ -1,0 +1,135 @@
+"""How `bireme serve` starts and stops, and what it keeps in memory."""
+
+import contextlib
+import re
+import signal
+import socket
+import stat
+from pathlib import Path
+
+import grpc
+import pytest
+from bireme.v1 import bireme_pb2 as pb
+from calls import Code, Stream, outcomes, sign_batch
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from programs import PATIENCE, Server, bireme, openssl, refusal
+
+
+def test_the_banner_names_keys_engine_and_address(key, other_key):
+    with Server(
+        *("--key-file", key.path, "--key-file", f"wrap={other_key.path}"),
+        *("--engine", "portable", "--threads", 3),
+    ) as server:
+        assert server.banner[:3] == [
+            "key       web  RSA-2048",
+            "key       wrap  RSA-3072",
+            "engine    portable, 3 threads, self-test passed",
+        ]
+        assert re.fullmatch(r"listening 127\.0\.0\.1:[1-9]\d* \(bireme\.v1\)", server.banner[3])
+
+
+def test_a_folder_is_served_by_the_stems_of_its_key_files(key, tmp_path):
+    for name in ("a.pem", "b.2026.key", ".hidden.pem", "notes.txt"):
+        (tmp_path / name).write_bytes(key.path.read_bytes())
+    with Server("--key-dir", tmp_path) as server:
+        assert [k.name for k in server.rpc.ListKeys(pb.ListKeysRequest()).keys] == ["a", "b.2026"]
+
+
+def test_bad_keys_stop_the_start(key, tmp_path):
+    def error(*options):
+        return refusal("serve", "--listen", "127.0.0.1:0", *options)
+
+    assert "holds no .pem" in error("--key-dir", tmp_path)
+    assert "absent.pem" in error("--key-file", key.path, "--key-file", tmp_path / "absent.pem")
+    assert 'two keys are named "web"' in error("--key-file", key.path, "--key-file", key.path)
+    assert "a key's name is" in error("--key-file", f"a/b={key.path}")
+    assert 'names key "wbe"' in error("--key-file", key.path, "--policy", "wbe=sign")
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0", ":0", "example.invalid:0"])
+def test_without_tls_it_listens_on_loopback_only(key, address):
+    assert "without TLS" in refusal("serve", "--key-file", key.path, "--listen", address)
+
+
+@pytest.mark.parametrize("address", ["7443", "127.0.0.1", "127.0.0.1:65536", "127.0.0.1:x"])
+def test_a_malformed_address_is_refused(key, address):
+    assert "give HOST:PORT" in refusal("serve", "--key-file", key.path, "--listen", address)
+
+
+def test_a_port_in_use_is_never_shared(key, server):
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as another_program:
+        for address in (server.address, f"127.0.0.1:{another_program.getsockname()[1]}"):
+            error = refusal("serve", "--key-file", key.path, "--listen", address)
+            assert f"{address} is already in use" in error
+
+
+def test_a_unix_socket_is_private_is_never_taken_over_and_survives_a_crash(key, tmp_path_factory):
+    path = tmp_path_factory.mktemp("s") / "socket"
+    serve, address = ["--key-file", key.path], f"unix:{path}"
+    for how in (signal.SIGKILL, signal.SIGTERM):
+        with Server(*serve, listen=address) as server:
+            assert stat.S_IMODE(path.stat().st_mode) == 0o600
+            assert "already in use" in refusal("serve", *serve, "--listen", address)
+            assert bireme("sign", "--key", "web", "--server", address, "-") == key.sign(b"")
+            server.stop(how)
+    assert "not a socket" in refusal("serve", *serve, "--listen", f"unix:{key.path}")
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
+def test_a_stop_finishes_accepted_work_and_ends_idle_streams(key, how):
+    with Server("--key-file", key.path, "--threads", 1, "--engine", "portable") as server:
+        watch = health_pb2_grpc.HealthStub(server.channel).Watch(
+            health_pb2.HealthCheckRequest(), timeout=PATIENCE
+        )
+        assert next(watch).status == health_pb2.HealthCheckResponse.SERVING
+        idle, busy = Stream(server.rpc.SignStream), Stream(server.rpc.SignStream)
+        idle.ask(sign_batch("web", []))
+        # The second batch is read at once, so it has been accepted when the first is answered.
+        busy.send(sign_batch("web", [bytes(32)] * 1500))
+        busy.ask(sign_batch("web", [bytes(32)] * 1500))
+
+        server.process.send_signal(how)
+        assert next(watch).status == health_pb2.HealthCheckResponse.NOT_SERVING
+        assert outcomes(next(busy.replies)) == [key.sign_digest(bytes(32))] * 1500
+        for stream in (idle, busy):
+            with pytest.raises(grpc.RpcError, match="the server is stopping"):
+                next(stream.replies)
+            assert stream.replies.code() == Code.UNAVAILABLE
+            stream.close()
+        assert server.process.wait(PATIENCE) == 0
+        assert "cancelling" not in server.log()
+
+
+def writable_memory(pid):
+    process = Path(f"/proc/{pid}")
+    try:
+        memory = (process / "mem").open("rb", buffering=0)
+    except PermissionError:
+        pytest.skip("only root may read the server's memory")
+    with memory:
+        for start, end in re.findall(r"^(\w+)-(\w+) rw", (process / "maps").read_text(), re.M):
+            with contextlib.suppress(OSError):  # A thread's stack may have gone since.
+                memory.seek(int(start, 16))
+                yield memory.read(int(end, 16) - int(start, 16))
+
+
+@pytest.mark.memory
+def test_neither_the_key_file_nor_its_passphrase_stays_in_memory_or_the_log(key, tmp_path):
+    passphrase, password_file = b"a passphrase that appears nowhere else", tmp_path / "password"
+    password_file.write_bytes(passphrase)
+    encrypted = tmp_path / "encrypted.pem"
+    openssl(
+        *("pkcs8", "-topk8", "-in", key.path, "-out", encrypted),
+        *("-passout", f"file:{password_file}"),
+    )
+    numbers = key.private.private_numbers()
+    secrets = [passphrase[16:], *key.path.read_bytes().split(b"\n")[8:-3]]
+    secrets += [x.to_bytes(256)[-64:-32] for x in (numbers.d, numbers.p, numbers.q)]
+    options = ["--key-file", key.path, "--key-file", encrypted, "--password-file", password_file]
+    with Server(*options) as server:
+        server.rpc.SignBatch(sign_batch("encrypted", [bytes(32)] * 10))
+        memory = b"".join(writable_memory(server.process.pid)) + server.log().encode()
+        limits = Path(f"/proc/{server.process.pid}/limits").read_text()
+    assert key.n.to_bytes(256) in memory  # So the search can find things.
+    assert [i for i, secret in enumerate(secrets) if secret in memory] == []
+    assert re.search(r"Max core file size +0 +0", limits)

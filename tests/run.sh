@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds into build/, and runs every test. Arguments go to CMake.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tests/setup.sh
+
+install_test_tools
+build build -DBIREME_TESTS=ON "$@"
+
+step "Unit tests"
+ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
+
+step "End-to-end and structure tests"
+pytest

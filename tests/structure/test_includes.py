@@ -1,0 +1,50 @@
+"""Dependencies point one way, as docs/architecture.md says."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+GRPC = ("bireme/v1/", "grpcpp/", "grpc/", "google/protobuf/", "absl/")
+HELPERS = ("openssl/", "fmt/", "nlohmann/", "CLI/")
+# A folder's entry is its longest prefix here. The standard library and the system's headers are
+# open to all.
+MAY_INCLUDE = {
+    "kernels/": ("kernels/",),
+    "kernels/core/": ("kernels/core/", "valgrind/"),
+    "service/": ("kernels/", "service/(?!server/)", *HELPERS),
+    "service/padding/": ("kernels/core/", "service/base/", "service/padding/", "openssl/"),
+    "service/server/": ("kernels/", "service/", "spdlog/", *HELPERS, *GRPC),
+    "clients/cpp/": ("clients/cpp/", "openssl/", *GRPC),
+    "clients/cli/": ("clients/", "kernels/", "service/(?!server/)", *HELPERS),
+}
+SYSTEM = ("[^/]*$", "sys/", "arpa/", "netinet/")
+
+
+def violations(path, text):
+    allowed = MAY_INCLUDE[max((f for f in MAY_INCLUDE if path.startswith(f)), key=len)]
+    includes = re.findall(r'^\s*#\s*include\s*["<](.*)[">]', text, re.M)
+    return [name for name in includes if not re.match("|".join(allowed + SYSTEM), name)]
+
+
+@pytest.mark.parametrize("folder", ["kernels", "service", "clients"])
+def test_no_file_includes_what_its_folder_may_not(folder):
+    files = [p for p in (ROOT / folder).rglob("*") if p.suffix in (".h", ".cc")]
+    assert files
+    found = {p: violations(str(p.relative_to(ROOT)), p.read_text()) for p in files}
+    assert {path: names for path, names in found.items() if names} == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("kernels/cpu/x.cc", "openssl/bn.h"),
+        ("kernels/core/x.cc", "kernels/cpu/ring.h"),
+        ("service/rsa/x.cc", "service/server/log.h"),
+        ("clients/cpp/x.cc", "kernels/core/status.h"),
+    ],
+)
+def test_a_planted_include_is_found(path, name):
+    assert violations(path, f'#include <vector>\n#include "{name}"\n') == [name]
