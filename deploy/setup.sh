@@ -2,6 +2,7 @@
 # Installing and building, for the scripts in deploy/ and tests/. Source it from the project's root.
 
 # What the product needs, under the names that Debian 12 and Ubuntu 24.04 share.
+# shellcheck disable=SC2034
 BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config openssl libssl-dev libgrpc++-dev libprotobuf-dev
   protobuf-compiler protobuf-compiler-grpc libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev

@@ -63,7 +63,7 @@ Connection::Connection(std::string address, const Options& options)
 }
 
 Client::Results Connection::InBatches(size_t count, const Send& send) const {
-  Client::Results results(count, Error{});
+  Client::Results results(count, Error{.code = ErrorCode::kInternal});
   std::mutex mutex;
   size_t next = 0;
   std::optional<Error> failure;
@@ -95,8 +95,8 @@ Client::Results Connection::InBatches(size_t count, const Send& send) const {
 std::optional<Error> Connection::Repeat(
     const google::protobuf::Message& request, milliseconds timeout,
     const std::function<grpc::Status(grpc::ClientContext&)>& attempt) const {
-  if (request.ByteSizeLong() >
-      kMaxMessageBytes) {  // The server's refusal would look like overload.
+  // The server's refusal would look like overload.
+  if (request.ByteSizeLong() > kMaxMessageBytes) {
     return Error{.code = ErrorCode::kInvalidArgument,
                  .message = "the request is over 4 MiB; shorten its label or its key's name"};
   }

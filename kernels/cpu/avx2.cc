@@ -24,7 +24,7 @@ struct Avx2 {
     return x;
   }
   BIREME_INLINE static V EqualMask(V x, Limb value) {
-    V mask = x == value;
+    V mask = x == value;  // NOLINT(misc-const-correctness): the assembly writes it.
     asm("" : "+x"(mask));
     return mask;
   }

@@ -17,7 +17,7 @@ struct Ifma {
     return c;
   }
   BIREME_INLINE static V EqualMask(V x, Limb value) {
-    V mask = x == value;
+    V mask = x == value;   // NOLINT(misc-const-correctness): the assembly writes it.
     asm("" : "+v"(mask));  // Or a selection may become a masked load.
     return mask;
   }

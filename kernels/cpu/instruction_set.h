@@ -80,7 +80,7 @@ consteval Kernel MakeKernel() {
 template <class L, int Count>
 consteval InstructionSet MakeInstructionSet(const Kernel (&kernels)[Count]) {
   return {
-      .lanes = sizeof(typename L::V) / sizeof(Limb),
+      .lanes = sizeof(typename L::V) / sizeof(Limb),  // NOLINT(bugprone-sizeof-expression)
       .limb_bits = L::kBits,
       .balanced = L::kBalanced,
       .kernels = kernels,

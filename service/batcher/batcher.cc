@@ -18,7 +18,7 @@ Batcher::~Batcher() {
 }
 
 Status Batcher::Submit(Request& request) {
-  Queue::Entry entry(request);  // Sorts the operations, outside the lock.
+  const Queue::Entry entry(request);  // Sorts the operations, outside the lock.
   {
     const std::scoped_lock lock(mutex_);
     if (queue_.size() > 0 && queue_.size() + entry.size() > options_.max_waiting) {
@@ -26,7 +26,7 @@ Status Batcher::Submit(Request& request) {
                                     " operations are waiting, and its queue holds ",
                                     options_.max_waiting, "; try again after a pause");
     }
-    queue_.Push(std::move(entry));
+    queue_.Push(entry);
   }
   work_waiting_.notify_one();
   return {};

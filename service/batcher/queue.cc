@@ -57,7 +57,7 @@ void Queue::Slice::Finish() {
   for (const auto& [progress, count] : std::exchange(settled_, {})) progress->Settle(count);
 }
 
-void Queue::Push(Entry entry) {
+void Queue::Push(const Entry& entry) {
   size_ += entry.size();
   const std::span<Operation* const> all = entry.progress_->operations();
   for (auto first = all.begin(); first != all.end();) {

@@ -53,7 +53,7 @@ class Queue {
   // The operations that are waiting.
   size_t size() const { return size_; }
 
-  void Push(Entry entry);
+  void Push(const Entry& entry);
 
   // Takes enough to fill the lanes, or less if that leaves a share for the other idle workers.
   // Drops dead requests on the way. Requires: size() > 0.

@@ -11,7 +11,7 @@ namespace {
 
 using grpc::ByteBuffer;
 using Context = grpc::CallbackServerContext;
-using Rsa = v1::Rsa;
+using v1::Rsa;
 
 // Every method takes its request unparsed: see wire.h.
 template <template <class> class... Methods>

@@ -58,7 +58,7 @@ Result<Scheme> ToScheme(const v1::DecryptScheme& scheme) {
   return WithHashes(options, scheme);
 }
 
-Result<PlainRequest> WithItems(const auto& request, std::vector<Handler::Item> items) {
+Result<PlainRequest> WithItems(const auto& request, std::vector<Handler::Item>&& items) {
   BIREME_ASSIGN_OR_RETURN(Scheme scheme, ToScheme(request.scheme()));
   return PlainRequest{.key = request.key(), .scheme = std::move(scheme), .items = std::move(items)};
 }

@@ -96,6 +96,12 @@ class Streams::Stream final : public StreamReactor {
     });
   }
 
+  const grpc::ByteBuffer* NextReply() const {
+    if (turns_.empty()) return nullptr;
+    const std::optional<grpc::ByteBuffer>& reply = turns_.front().reply;
+    return reply ? &*reply : nullptr;
+  }
+
   void PopTurn() {
     items_ -= turns_.front().items();
     turns_.pop_front();
@@ -115,12 +121,11 @@ class Streams::Stream final : public StreamReactor {
   void Advance(std::unique_lock<std::mutex> lock) {
     if (std::exchange(advancing_, true)) return;
     while (true) {
-      const bool reply_ready = !writing_ && !turns_.empty() && turns_.front().reply;
-      if (reply_ready && abandoned_) {
+      const grpc::ByteBuffer* const reply = writing_ ? nullptr : NextReply();
+      if (reply != nullptr && abandoned_) {
         PopTurn();
-      } else if (reply_ready) {
+      } else if (reply != nullptr) {
         writing_ = true;
-        const grpc::ByteBuffer* const reply = &*turns_.front().reply;
         lock.unlock();
         StartWrite(reply);
         lock.lock();
@@ -175,6 +180,7 @@ void Streams::StopAll() {
   std::unique_lock lock(mutex_);
   const auto streams = open_;
   lock.unlock();
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order will do.
   for (const auto& [address, stream] : streams) stream->Stop();
 }
 

@@ -26,27 +26,23 @@ Status MalformedError(const pb::Descriptor& type) {
                               "; generate the client from this server's bireme.proto");
 }
 
+bool SkipNumber(pb::io::CodedInputStream& in, uint32_t wire_type) {
+  uint64_t ignored = 0;
+  if (wire_type == kVarint) return in.ReadVarint64(&ignored);
+  return (wire_type == kFixed64 && in.Skip(8)) || (wire_type == kFixed32 && in.Skip(4));
+}
+
 // Returns whether the message is well formed. It nests no deeper than its type does.
 // NOLINTNEXTLINE(misc-no-recursion)
 bool Count(pb::io::CodedInputStream& in, const pb::Descriptor& type, Counts& counts) {
   while (const uint32_t tag = in.ReadTag()) {
     ++counts.fields;
-    uint64_t ignored = 0;
-    int size = 0;
-    switch (tag & 7) {
-      case kVarint:
-        if (!in.ReadVarint64(&ignored)) return false;
-        continue;
-      case kFixed64:
-      case kFixed32:
-        if (!in.Skip((tag & 7) == kFixed64 ? 8 : 4)) return false;
-        continue;
-      case kDelimited:
-        if (!in.ReadVarintSizeAsInt(&size)) return false;
-        break;
-      default:
-        return false;
+    if ((tag & 7) != kDelimited) {
+      if (!SkipNumber(in, tag & 7)) return false;
+      continue;
     }
+    int size = 0;
+    if (!in.ReadVarintSizeAsInt(&size)) return false;
     const pb::FieldDescriptor* const field = type.FindFieldByNumber(static_cast<int>(tag >> 3));
     if (field != nullptr && field->is_repeated()) ++counts.items;
     if (field == nullptr || field->message_type() == nullptr) {

@@ -20,7 +20,7 @@ class RootTest : public EngineTest {
 
   // On the path that the engine picks, and on the general one.
   void ExpectKeyWorks(const TestKey& key, std::string_view path) const {
-    std::vector<Z> xs = {0, 1, key.n - 1, key.primes[0], key.primes[1], RandomBelow(key.n)};
+    const std::vector<Z> xs = {0, 1, key.n - 1, key.primes[0], key.primes[1], RandomBelow(key.n)};
     const auto root = Must(engine().PrepareRoot(key.factors()));
     EXPECT_EQ(root->path(), path) << key.bits() << " bits, " << key.primes.size() << " primes";
     ExpectRoots(*root, key, xs);

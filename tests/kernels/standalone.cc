@@ -10,7 +10,7 @@ namespace bireme {
 namespace {
 
 Status Random(std::span<std::byte> out) {
-  static std::mt19937 generator;
+  static std::mt19937 generator;  // NOLINT(bugprone-random-generator-seed): a repeatable test.
   for (std::byte& byte : out) byte = static_cast<std::byte>(generator());
   return {};
 }
