@@ -7,10 +7,11 @@ endif()
 
 bireme_library(core
   core/blinding.cc core/factors.cc core/general_root.cc core/inverse.cc core/modulus.cc
-  core/nat.cc core/root.cc core/secret.cc core/words.cc)
+  core/nat.cc core/power.cc core/root.cc core/secret.cc core/words.cc)
 
 bireme_library(cpu
   cpu/cpu_engine.cc cpu/lane_power.cc cpu/lane_root.cc cpu/numbers.cc cpu/portable.cc cpu/ring.cc
+  cpu/self_test.cc
   USES bireme_core)
 set_property(SOURCE cpu/portable.cc PROPERTY COMPILE_OPTIONS ${BIREME_KERNEL_OPTIONS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -20,4 +21,22 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     -mavx512f -mavx512dq -mavx512vl -mavx512ifma)
 endif()
 
-bireme_library(engines engines.cc self_test.cc USES bireme_cpu)
+bireme_library(rns rns/base.cc rns/channel.cc rns/schedule.cc rns/tables.cc USES bireme_core)
+
+if(BIREME_HAS_CUDA)
+  bireme_library(gpu gpu/cuda_device.cu gpu/cuda_kernels.cu USES bireme_core)
+  target_compile_definitions(bireme_gpu PRIVATE
+    BIREME_WGMMA=$<BOOL:$<FILTER:$<TARGET_PROPERTY:CUDA_ARCHITECTURES>,INCLUDE,^90a>>)
+else()
+  bireme_library(gpu gpu/no_cuda.cc USES bireme_core)
+endif()
+
+bireme_library(emulator emulator/emulated_device.cc emulator/host_arch.cc USES bireme_core)
+
+bireme_library(offload
+  offload/card.cc offload/crossovers.cc offload/fleet.cc offload/flight.cc offload/gpu_engine.cc
+  offload/hybrid_engine.cc offload/key.cc offload/pipe.cc offload/pipe_pool.cc offload/plan.cc
+  offload/self_test.cc offload/table_cache.cc offload/trial.cc
+  USES bireme_rns)
+
+bireme_library(engines engines.cc USES bireme_cpu bireme_emulator bireme_gpu bireme_offload)

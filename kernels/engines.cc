@@ -1,65 +1,111 @@
 #include "kernels/engines.h"
 
 #include <array>
+#include <utility>
 
 #include "kernels/cpu/cpu_engine.h"
-#include "kernels/self_test.h"
+#include "kernels/cpu/self_test.h"
+#include "kernels/emulator/emulated_device.h"
+#include "kernels/offload/gpu_engine.h"
+#include "kernels/offload/hybrid_engine.h"
 
 namespace bireme {
 namespace {
 
-using Made = Result<std::unique_ptr<Engine>>;
+using offload::GpuEngine;
+using offload::OnFailure;
+using Opened = Result<std::unique_ptr<Engine>>;
 
-Made MakeGpu() { return UnavailableError("this build has no GPU engine"); }
+Opened OpenLanes(const char* name, const cpu::InstructionSet& isa, const RandomSource& random) {
+  auto engine = std::make_unique<cpu::CpuEngine>(name, isa);
+  BIREME_RETURN_IF_ERROR(SelfTest(*engine, random));
+  return engine;
+}
 
 // __builtin_cpu_supports also asks whether the operating system saves the registers.
-Made MakeIfma() {
+Opened OpenIfma([[maybe_unused]] const RandomSource& random, const GpuOptions& /*options*/) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512ifma")) {
-    return std::make_unique<cpu::CpuEngine>("ifma", cpu::kIfma);
+    return OpenLanes("ifma", cpu::kIfma, random);
   }
 #endif
   return UnavailableError("this CPU lacks AVX-512 IFMA (Intel Ice Lake, AMD Zen 4, or later)");
 }
 
-Made MakeAvx2() {
+Opened OpenAvx2([[maybe_unused]] const RandomSource& random, const GpuOptions& /*options*/) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return std::make_unique<cpu::CpuEngine>("avx2", cpu::kAvx2);
+  if (__builtin_cpu_supports("avx2")) return OpenLanes("avx2", cpu::kAvx2, random);
 #endif
   return UnavailableError("this CPU lacks AVX2");
 }
 
-Made MakePortable() { return std::make_unique<cpu::CpuEngine>("portable", cpu::kPortable); }
+Opened OpenPortable(const RandomSource& random, const GpuOptions& /*options*/) {
+  return OpenLanes("portable", cpu::kPortable, random);
+}
+
+Opened OpenDevices(const char* name, gpu::Devices devices, const RandomSource& random,
+                   const GpuOptions& options) {
+  BIREME_ASSIGN_OR_RETURN(auto host, OpenCpuEngine(random));
+  BIREME_ASSIGN_OR_RETURN(auto engine, GpuEngine::Open(name, std::move(devices), std::move(host),
+                                                       options, OnFailure::kStop, random));
+  return engine;
+}
+
+Opened OpenCuda(const RandomSource& random, const GpuOptions& options) {
+  BIREME_ASSIGN_OR_RETURN(gpu::Devices devices, gpu::FindCudaDevices());
+  return OpenDevices("cuda", std::move(devices), random, options);
+}
+
+Opened OpenEmulator(const RandomSource& random, const GpuOptions& options) {
+  gpu::Devices devices;
+  devices.push_back(gpu::MakeEmulatedDevice());
+  return OpenDevices("cuda-emulated", std::move(devices), random, options);
+}
+
+Opened OpenAuto(const RandomSource& random, const GpuOptions& options) {
+  BIREME_ASSIGN_OR_RETURN(auto cpu, OpenCpuEngine(random));
+  if (options.gpu_from == GpuOptions::kNever) return cpu;
+  Result<gpu::Devices> devices = gpu::FindCudaDevices();
+  if (devices.ok()) {
+    return offload::OpenHybrid("cuda", *std::move(devices), std::move(cpu), options, random);
+  }
+  if (options.gpus.empty()) return cpu;
+  return UnavailableError("--gpus names a GPU, but ", devices.status().message());
+}
 
 constexpr auto kEngines = std::to_array<EngineEntry>({
-    {.name = "cuda", .make = MakeGpu},
-    {.name = "ifma", .make = MakeIfma},
-    {.name = "avx2", .make = MakeAvx2},
-    {.name = "portable", .make = MakePortable},
-    {.name = "cuda-emulated", .make = MakeGpu},
+    {.name = "cuda", .on_cpu = false, .open = OpenCuda},
+    {.name = "ifma", .on_cpu = true, .open = OpenIfma},
+    {.name = "avx2", .on_cpu = true, .open = OpenAvx2},
+    {.name = "portable", .on_cpu = true, .open = OpenPortable},
+    {.name = "cuda-emulated", .on_cpu = false, .open = OpenEmulator},
 });
 
 }  // namespace
 
 std::span<const EngineEntry> Engines() { return kEngines; }
 
-Result<std::unique_ptr<Engine>> OpenEngine(std::string_view name, const RandomSource& random) {
+Opened OpenEngine(std::string_view name, const RandomSource& random, const GpuOptions& options) {
+  if (name == "auto") return OpenAuto(random, options);
   std::string names = "auto";
   for (const EngineEntry& entry : kEngines) {
     names += Concat(", ", entry.name);
-    if (name != "auto" && name != entry.name) continue;
-    Made engine = entry.make();
-    if (engine.ok()) {
-      BIREME_RETURN_IF_ERROR(SelfTest(**engine, random));
-      return engine;
-    }
-    if (name != "auto") {
-      return UnavailableError("engine ", name, " is not available: ", engine.status().message(),
-                              "; use --engine auto, or see `bireme doctor`");
-    }
+    if (name != entry.name) continue;
+    Opened engine = entry.open(random, options);
+    if (engine.status().code() != Code::kUnavailable) return engine;
+    return UnavailableError("engine ", name, " is not available: ", engine.status().message(),
+                            "; use --engine auto, or see `bireme doctor`");
   }
   return InvalidArgumentError("there is no engine \"", name, "\"; choose one of ", names);
+}
+
+Opened OpenCpuEngine(const RandomSource& random) {
+  for (const auto open : {OpenIfma, OpenAvx2}) {
+    Opened engine = open(random, {});
+    if (engine.status().code() != Code::kUnavailable) return engine;
+  }
+  return OpenPortable(random, {});
 }
 
 }  // namespace bireme

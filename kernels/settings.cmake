@@ -13,8 +13,12 @@ endif()
 # The kernels are tuned, and checked for constant time, at -O2.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
-  -fstack-protector-strong -fno-semantic-interposition)
+include(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake)
+
+foreach(option -Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong
+    -fno-semantic-interposition)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>${option})
+endforeach()
 # Lazy binding would save the vector registers, secrets and all, on the stack.
 add_link_options(LINKER:-z,relro,-z,now)
 

@@ -12,6 +12,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 bireme_library(test_support
   support/emulated_lanes.cc support/gmp.cc support/instruction_sets.cc support/keys.cc
+  support/tapped_gpu.cc
   USES bireme_engines bireme_rsa ${GMPXX} ${GMP})
 set_property(SOURCE support/emulated_lanes.cc
   PROPERTY COMPILE_OPTIONS ${BIREME_KERNEL_OPTIONS} -Wno-psabi)
@@ -27,6 +28,9 @@ endfunction()
 bireme_test(kernels_test
   kernels/montgomery_test.cc kernels/power_test.cc kernels/root_test.cc kernels/safety_test.cc
   kernels/scalar_test.cc)
+bireme_test(gpu_test
+  gpu/bounds_test.cc gpu/engine_test.cc gpu/faults_test.cc gpu/shapes_test.cc)
+add_subdirectory(gpu/check)
 bireme_test(wipe_test kernels/wipe_test.cc)
 bireme_test(service_test
   service/batcher_test.cc service/private_key_test.cc service/report_test.cc
@@ -44,7 +48,7 @@ target_link_libraries(standalone PRIVATE bireme_engines)
 add_executable(taint constant_time/taint.cc)
 target_link_libraries(taint PRIVATE bireme_test_support)
 set(taint ${VALGRIND} --quiet --error-exitcode=9 $<TARGET_FILE:taint>)
-foreach(engine avx2 portable ifma_emulated)
+foreach(engine avx2 portable ifma_emulated cuda-emulated)
   add_test(NAME ConstantTime.NoBranchOrAddressDependsOnASecret/${engine} COMMAND ${taint} ${engine})
   set_tests_properties(ConstantTime.NoBranchOrAddressDependsOnASecret/${engine}
     PROPERTIES SKIP_RETURN_CODE 77 LABELS taint)

@@ -18,13 +18,13 @@ struct LocalSigners {
   bool openssl = false;
 };
 
-Result<LocalSigners> OpenSigners(const std::vector<std::string>& names) {
+Result<LocalSigners> OpenSigners(const std::vector<std::string>& names, const GpuOptions& gpu) {
   LocalSigners signers;
   for (const std::string& name : names) {
     if (name == kOpenSslName) {
       signers.openssl = true;
     } else {
-      BIREME_ASSIGN_OR_RETURN(signers.engines.emplace_back(), OpenEngine(name, SystemRandom));
+      BIREME_ASSIGN_OR_RETURN(signers.engines.emplace_back(), OpenEngine(name, SystemRandom, gpu));
     }
   }
   return signers;
@@ -54,7 +54,8 @@ std::vector<std::string> EnginesOr(const BenchOptions& options, const std::strin
 }
 
 Result<std::vector<Figure>> MeasureEngines(const BenchOptions& options) {
-  BIREME_ASSIGN_OR_RETURN(const LocalSigners signers, OpenSigners(EnginesOr(options, "auto")));
+  BIREME_ASSIGN_OR_RETURN(const LocalSigners signers,
+                          OpenSigners(EnginesOr(options, "auto"), options.gpu));
   for (const size_t bits : options.bits) {  // Refuse a bad shape before the wait.
     for (const size_t primes : options.primes) {
       BIREME_RETURN_IF_ERROR(CheckNewKey(bits, primes, options.weak));
@@ -70,12 +71,16 @@ Result<std::vector<Figure>> MeasureEngines(const BenchOptions& options) {
   return figures;
 }
 
-// Each step keeps two calls in flight, and is long enough to occupy every thread of the server.
-Contender ServerContender(const std::string& server, const std::string& key,
+// Each step has two calls at least, and is long enough to occupy all the server's threads and GPUs.
+Contender ServerContender(const std::string& server, const client::KeyInfo& served,
                           const Setting& setting) {
-  const size_t calls = std::max<size_t>(2, CeilDivide(64 * setting.threads, setting.batch));
+  constexpr size_t kMostInFlight = 24'576;  // Within the server's default queue.
+  const std::string key = served.name;
+  const size_t items = std::max(64 * setting.threads, 16 * served.full_batch);
+  const size_t calls = std::max<size_t>(2, CeilDivide(items, setting.batch));
   const client::Client client(
-      server, {.batch_size = setting.batch, .calls_in_flight = std::min<size_t>(calls, 64)});
+      server, {.batch_size = setting.batch,
+               .calls_in_flight = std::min({calls, kMostInFlight / setting.batch, size_t{64}})});
   const std::vector<std::string> digests(calls * setting.batch, std::string(32, 'x'));
   const auto step = [=]() -> Result<size_t> {
     for (auto& result :
@@ -95,17 +100,19 @@ Result<std::vector<Figure>> MeasureServer(BenchOptions options, const std::strin
   const client::Client client(options.server);
   BIREME_ASSIGN_OR_RETURN(const client::PublicKey key, FromClient(client.GetPublicKey(name)));
   BIREME_ASSIGN_OR_RETURN(const client::ServerInfo info, FromClient(client.GetServerInfo()));
-  BIREME_ASSIGN_OR_RETURN(const LocalSigners signers, OpenSigners(EnginesOr(options, info.engine)));
+  const std::string engine = info.engine.starts_with("cuda+") ? "auto" : info.engine;
+  BIREME_ASSIGN_OR_RETURN(const LocalSigners signers,
+                          OpenSigners(EnginesOr(options, engine), options.gpu));
   std::vector<Contender> contenders;
-  for (const size_t batch : options.batches) {
+  for (size_t batch : options.batches) {
+    if (batch == 0) batch = std::max(client::Options().batch_size, key.info.full_batch);
     const Setting setting{.engine = info.engine,
                           .served = true,
                           .bits = key.info.bits,
                           .primes = key.info.primes,
-                          .batch = batch == 0 ? client::Options().batch_size
-                                              : std::min(batch, client::Options::kMaxBatchSize),
+                          .batch = std::min(batch, client::Options::kMaxBatchSize),
                           .threads = info.threads};
-    contenders.push_back(ServerContender(options.server, name, setting));
+    contenders.push_back(ServerContender(options.server, key.info, setting));
   }
   // The local signers run full batches on the nearest key that can be generated.
   options.batches = {0};

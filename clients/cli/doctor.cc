@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "clients/cli/commands.h"
 #include "clients/cli/output.h"
 #include "kernels/engines.h"
-#include "kernels/self_test.h"
+#include "kernels/gpu/device.h"
 #include "service/base/process.h"
 #include "service/bench/contenders.h"
 
@@ -22,27 +22,51 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kFormatVersion = 1;
 
-Json Examine(const EngineEntry& entry) {
-  const auto engine = entry.make();
-  Json found = {{"name", entry.name}, {"available", engine.ok()}};
-  const Status status = engine.ok() ? SelfTest(**engine, SystemRandom) : engine.status();
-  if (engine.ok()) found["self_test"] = status.ok() ? "passed" : "failed";
-  if (!status.ok()) found["reason"] = status.message();
-  return found;
+// Opens the engine, which runs its self-test.
+Json WithVerdict(Json subject, const EngineEntry& entry, std::vector<int> gpus = {}) {
+  const GpuOptions options{.gpus = std::move(gpus), .tensor_from = GpuOptions::kNever};
+  const Status status = entry.open(SystemRandom, options).status();
+  subject["available"] = status.ok() || status.code() == Code::kInternal;
+  if (subject["available"]) subject["self_test"] = status.ok() ? "passed" : "failed";
+  if (!status.ok()) subject["reason"] = status.message();
+  return subject;
 }
 
-// The models that NVIDIA's driver reports.
-std::vector<std::string> FindGpus() {
-  std::vector<std::string> models;
-  std::error_code no_driver;
-  for (const auto& gpu : fs::directory_iterator("/proc/driver/nvidia/gpus", no_driver)) {
-    std::ifstream information(gpu.path() / "information");
-    std::string label;
-    std::string model;
-    if (information >> label >> std::ws && std::getline(information, model))
-      models.push_back(model);
+Json ExamineGpus(const EngineEntry& cuda) {
+  Json gpus = Json::array();
+  const Result<gpu::Devices> devices = gpu::FindCudaDevices();
+  if (!devices.ok()) {
+    for (const std::string& model : NvidiaGpuModels()) {
+      gpus.push_back({{"index", gpus.size()},
+                      {"description", model},
+                      {"available", false},
+                      {"reason", devices.status().message()}});
+    }
+    return gpus;
   }
-  return models;
+  for (const auto& device : *devices) {
+    const gpu::DeviceInfo& info = device->info();
+    gpus.push_back(WithVerdict({{"index", info.index},
+                                {"description", info.Describe()},
+                                {"name", info.name},
+                                {"architecture", info.architecture},
+                                {"sms", info.sms},
+                                {"driver", info.driver}},
+                               cuda, {info.index}));
+  }
+  return gpus;
+}
+
+// The `cuda` engine is as sound as its worst GPU, so it need not test them all again.
+Json ExamineEngine(const EngineEntry& entry, const Json& gpus) {
+  Json engine = {{"name", entry.name}};
+  if (entry.name != "cuda" || gpus.empty()) return WithVerdict(engine, entry);
+  const auto worst =
+      std::ranges::max_element(gpus, {}, [](const Json& gpu) { return gpu.contains("reason"); });
+  for (const char* field : {"available", "self_test", "reason"}) {
+    if (worst->contains(field)) engine[field] = (*worst)[field];
+  }
+  return engine;
 }
 
 // Its path, or null.
@@ -59,12 +83,17 @@ Json FindProgram(const std::string& name) {
 Json Examine() {
   Json report = {{"format", kFormatVersion}, {"bireme", BIREME_VERSION},    {"cpu", CpuName()},
                  {"cores", UsableCores()},   {"openssl", OpenSslVersion()}, {"auto", nullptr}};
+  const Json gpus = ExamineGpus(*std::ranges::find(Engines(), "cuda", &EngineEntry::name));
+  const bool any_gpu =
+      std::ranges::any_of(gpus, [](const Json& gpu) { return !gpu.contains("reason"); });
   for (const EngineEntry& entry : Engines()) {
-    const Json found = Examine(entry);
-    if (report["auto"].is_null() && found["available"] == true) report["auto"] = entry.name;
-    report["engines"].push_back(found);
+    const Json engine = ExamineEngine(entry, gpus);
+    if (report["auto"].is_null() && entry.on_cpu && engine["available"] == true) {
+      report["auto"] = Concat(any_gpu ? "cuda+" : "", entry.name);
+    }
+    report["engines"].push_back(engine);
   }
-  report["gpus"] = FindGpus();
+  report["gpus"] = gpus;
   report["mpirun"] = FindProgram("mpirun");
   return report;
 }
@@ -74,15 +103,17 @@ std::string ToText(const Json& report) {
   std::string lines =
       fmt::format("bireme    {}, with {}\ncpu       {}, {} cores\n", BIREME_VERSION,
                   text(report["openssl"]), text(report["cpu"]), report["cores"].get<size_t>());
+  const auto verdict = [](const Json& found) { return found.value("reason", "self-test passed"); };
+  const std::string chosen = Concat("+", text(report["auto"]), "+");
   for (const Json& engine : report["engines"]) {
-    lines += fmt::format("engine    {}: {}{}\n", text(engine["name"]),
-                         engine.value("reason", "self-test passed"),
-                         engine["name"] == report["auto"] ? " (chosen by auto)" : "");
+    const bool is_chosen = chosen.find(Concat("+", text(engine["name"]), "+")) != std::string::npos;
+    lines += fmt::format("engine    {}: {}{}\n", text(engine["name"]), verdict(engine),
+                         is_chosen ? " (chosen by auto)" : "");
   }
   if (report["gpus"].empty()) lines += "gpu       none found; signing and decrypting need none\n";
-  for (size_t i = 0; i < report["gpus"].size(); ++i) {
-    lines += fmt::format("gpu {:<6}{}: unused, as this build has no GPU engine\n", i,
-                         text(report["gpus"][i]));
+  for (const Json& gpu : report["gpus"]) {
+    lines += fmt::format("gpu {:<6}{}: {}\n", gpu["index"].get<int>(), text(gpu["description"]),
+                         verdict(gpu));
   }
   return lines + "mpi       " +
          (report["mpirun"].is_null() ? "no mpirun (`apt-get install openmpi-bin` gives one)"

@@ -35,7 +35,12 @@ class LocalKey final : public KeyHolder {
 Result<std::unique_ptr<KeyHolder>> OpenKey(const KeyOptions& options) {
   if (!options.file) return OpenServedKey(options.server, options.name.value_or(""));
   const std::string& path = *options.file;
-  BIREME_ASSIGN_OR_RETURN(auto engine, OpenEngine(options.engine, SystemRandom));
+  // For one operation there is nothing to measure, and starting a GPU takes longer than it would
+  // save.
+  GpuOptions gpu = options.gpu;
+  gpu.gpu_from = gpu.gpu_from.value_or(GpuOptions::kNever);
+  gpu.tensor_from = gpu.tensor_from.value_or(GpuOptions::kNever);
+  BIREME_ASSIGN_OR_RETURN(auto engine, OpenEngine(options.engine, SystemRandom, gpu));
   BIREME_ASSIGN_OR_RETURN(
       const PrivateKey key,
       ReadPrivateKey(path, PassphraseFrom(options.password_file), options.weak));

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "kernels/offload/options.h"
 #include "service/rsa/scheme.h"
 
 namespace bireme::cli {
@@ -15,6 +16,7 @@ struct KeyOptions {
   std::optional<std::string> file;  // or these.
   std::optional<std::string> password_file;
   std::string engine = "auto";
+  GpuOptions gpu;
   Weak weak = Weak::kRefuse;
 };
 

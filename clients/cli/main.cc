@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <map>
 
 #include "clients/cli/commands.h"
 #include "service/base/file.h"
@@ -15,16 +14,6 @@ namespace {
 
 // What the chosen command will do, once the whole command line has been accepted.
 using Action = std::function<Status()>;
-
-template <class T>
-using Choices = std::map<std::string, T>;
-
-template <class T, class Target>
-void AddChoice(CLI::App& app, const std::string& flag, Target& target, const Choices<T>& choices,
-               const std::string& description) {
-  const auto set = [&target, choices](const std::string& name) { target = choices.at(name); };
-  app.add_option_function<std::string>(flag, set, description)->check(CLI::IsMember(choices));
-}
 
 template <class Target>
 CLI::Option* AddHex(CLI::App& app, const std::string& flag, Target& target,
@@ -55,6 +44,7 @@ void AddKey(CLI::App& app, KeyOptions& key) {
                          ->excludes(name);
   AddPasswordFile(app, key.password_file)->needs(file);
   AddEngine(app, key.engine)->needs(file);
+  AddGpuOptions(app, key.gpu);
   static size_t threads = 1;
   AddThreads(app, threads, "The most threads to use; a single operation takes one");
   AddAllowWeak(app, key.weak);
@@ -178,6 +168,7 @@ void AddBench(CLI::App& bireme, Action& action) {
   auto* const primes = add_list("--primes", options->primes, kMaxPrimes, "Default: 2");
   add_list("--batch", options->batches, 65536, "Operations in a call (default: a full batch)");
   AddThreads(app, options->threads, "Threads for each engine (default: 1)");
+  AddGpuOptions(app, options->gpu);
   app.add_option("--seconds", options->seconds, "Time for each row of the result (default: 1)")
       ->check(CLI::Range(0.0, 3600.0).description(""));
   auto* const key = app.add_option("--key", options->key, "Measure a service, with this key")

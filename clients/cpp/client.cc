@@ -46,7 +46,8 @@ KeyInfo FromProto(const v1::KeyInfo& info) {
   return {.name = info.name(),
           .bits = info.bits(),
           .primes = info.primes(),
-          .methods = {info.methods().begin(), info.methods().end()}};
+          .methods = {info.methods().begin(), info.methods().end()},
+          .full_batch = info.full_batch()};
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ struct KeyInfo {
   size_t bits = 0;
   size_t primes = 0;
   std::vector<std::string> methods;  // What its policy allows, such as "sign-pss".
+  size_t full_batch = 0;             // The operations that fill the server's engine once.
 };
 
 struct PublicKey {

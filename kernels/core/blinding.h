@@ -56,6 +56,9 @@ class Blinder {
   Blinder(Blinder&&) = default;
   Blinder& operator=(Blinder&&) = default;
 
+  // For an engine that blinds in a way of its own.
+  const RandomSource& random() const { return random_; }
+
   // Takes `count` pairs out of the stock, and makes those that it lacks.
   Result<std::vector<BlindingPair>> Take(const PairMaker& maker, size_t count);
 

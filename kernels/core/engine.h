@@ -18,12 +18,13 @@ class Engine {
   virtual ~Engine() = default;
 
   virtual std::string_view name() const = 0;
+  // The GPUs in use, in a few words; empty if there are none.
+  virtual std::string gpus() const { return ""; }
 
   // The number of rows beyond which a larger call gains no throughput.
   virtual size_t full_rows(size_t modulus_bits) const = 0;
 
-  // Precomputes x -> x^exponent mod modulus. The modulus is secret. Fails unless it is odd, above
-  // 1 and of at most kMaxModulusBits.
+  // Precomputes x -> x^exponent mod modulus. The modulus is secret, and must pass CheckModulus.
   virtual Result<std::unique_ptr<Power>> PreparePower(const Nat& modulus, const Nat& exponent,
                                                       Exponent secrecy) const = 0;
 

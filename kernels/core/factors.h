@@ -15,12 +15,18 @@ struct Factor {
   Nat exponent;  // d mod (prime - 1)
 };
 
+// For test keys, whose primes are public. Requires: e is below 2^20, and coprime to prime - 1.
+Factor FactorVarTime(Nat prime, Word e);
+
 // n and e are public, and so are the lengths of the primes. The primes come in any order.
 struct Factors {
   Nat n;
   Nat e;
   std::vector<Factor> list;
 };
+
+// Multiplies all primes but one.
+Nat ProductOfOthers(std::span<const Factor> list, size_t left_out);
 
 // Returns for each prime the number below n that is 1 modulo it and 0 modulo the others. A number
 // is the sum of its residues times these. Fails unless n is the product of 2 to kMaxPrimes odd,

@@ -21,6 +21,7 @@ class GeneralRoot final : public Root {
         full_rows_(full_rows) {}
 
   std::string_view path() const override { return "general"; }
+  size_t RowsPerCall(size_t /*waiting*/) const override { return full_rows_; }
 
  private:
   Status Compute(std::span<Row> rows, Blinder& blinder) const override {

@@ -18,6 +18,16 @@ Modulus::Modulus(Nat m)
   r_squared_ = PowerOfTwo(2 * r_bits());
 }
 
+Nat Modulus::Reduce(ConstWords x) const {
+  const size_t size = m_.words().size();
+  Nat sum = Nat::Zero(m_.bits());
+  for (size_t i = CeilDivide(x.size(), size); i-- > 0;) {  // Horner's rule, in base R.
+    const Nat digit = Nat::FromWords(x.subspan(i * size), r_bits());
+    sum = Add(MontgomeryMultiply(sum, r_squared_), MontgomeryMultiply(digit, r_));
+  }
+  return sum;
+}
+
 Nat Modulus::Add(Nat a, ConstWords b) const {
   const Choice carry = AddIf(Choice::True(), a.words(), b);
   SubtractIf(carry | !LessThan(a, m_), a.words(), m_);

@@ -17,6 +17,8 @@ class Modulus {
   const Nat& value() const { return m_; }
   size_t r_bits() const { return m_.words().size() * kWordBits; }
 
+  // x may have any length.
+  Nat Reduce(ConstWords x) const;
   Nat Add(Nat a, ConstWords b) const;
   Nat Multiply(ConstWords a, ConstWords b) const;
   // Returns a * b / R. One of the two may be any number below R.

@@ -52,4 +52,14 @@ Nat operator%(const Nat& x, const Nat& m) {
   return remainder;
 }
 
+Nat DivideVarTime(Nat x, Word divisor) {
+  DoubleWord rest = 0;
+  for (size_t i = x.words().size(); i-- > 0;) {
+    rest = rest << kWordBits | x.words()[i];
+    x.words()[i] = static_cast<Word>(rest / divisor);
+    rest %= divisor;
+  }
+  return x;
+}
+
 }  // namespace bireme

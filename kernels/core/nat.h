@@ -40,5 +40,7 @@ Nat operator*(const Nat& a, const Nat& b);
 Nat operator-(Nat a, Word b);
 // Takes time in proportion to x.bits() * m.bits(). Requires: m > 0; it may be even.
 Nat operator%(const Nat& x, const Nat& m);
+// Rounds down.
+Nat DivideVarTime(Nat x, Word divisor);
 
 }  // namespace bireme

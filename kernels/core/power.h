@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/core/batch.h"
+#include "kernels/core/nat.h"
 #include "kernels/core/status.h"
 
 namespace bireme {
@@ -12,6 +13,9 @@ inline constexpr size_t kMaxModulusBits = 8192;
 
 // A public exponent may be used in variable time, which is much faster for a sparse one.
 enum class Exponent : uint8_t { kSecret, kPublic };
+
+// Fails unless the modulus is odd, above 1 and of at most kMaxModulusBits.
+Status CheckModulus(const Nat& modulus);
 
 // x -> x^exponent mod modulus. Immutable and thread-safe. It neither blinds nor checks: a private
 // result must come from a Root.

@@ -13,14 +13,21 @@
 
 namespace bireme {
 
+// What a row gets in place of a result that failed its check.
+Status WrongResultError();
+
 // x -> x^(1/e) mod n for one key: blind, take one power per prime, recombine, unblind, and check
 // with e modulo n. Immutable and thread-safe.
 class Root {
  public:
   virtual ~Root() = default;
 
-  // "tuned" or "general".
+  // Which of its engine's ways the key takes, such as "tuned" or "general".
   virtual std::string_view path() const = 0;
+
+  // With so many rows waiting, the most that a call should have. More gain no throughput, and would
+  // be better left to another thread.
+  virtual size_t RowsPerCall(size_t waiting) const = 0;
 
   // Replaces each row by its root, and returns a status for each. A row that is not below n, or
   // whose result fails the check, becomes zero. Requires: the rows are as wide as n.
@@ -36,6 +43,7 @@ class Root {
     const Root* root;
     Words value;  // The input, below n, until Release replaces it.
     bool released = false;
+    Status failure;  // Why it is not released, once it has been computed.
   };
 
   explicit Root(Nat n) : n_(std::move(n)) {}
@@ -44,11 +52,14 @@ class Root {
   // result^e mod n, equals the input. Returns whether it did.
   static bool Release(Row& row, ConstWords result, ConstWords reencrypted);
 
+  // Has each row computed by its root, together with all that can share its batch.
+  static void ComputeEach(std::span<Row> rows, Blinder& blinder);
+
  private:
   // Whether Compute takes rows of `other` too. An equivalence.
   virtual bool SharesBatchWith(const Root& other) const { return this == &other; }
 
-  // Calls Release for every row, or fails.
+  // Releases every row, through Release or a device's check of the same, or says why not.
   virtual Status Compute(std::span<Row> rows, Blinder& blinder) const = 0;
 
   Nat n_;

@@ -1,6 +1,5 @@
 #include "kernels/core/secret.h"
 
-#include <array>
 #include <cstring>
 
 #ifdef BIREME_VALGRIND
@@ -24,10 +23,6 @@ void Wipe(void* data, size_t size) {
   asm volatile("" : : "r"(data) : "memory");
 }
 
-[[gnu::noinline]] void WipeStack() {
-  // The deepest frame is a Montgomery product of 8192 bits on eight lanes, at 31 KiB.
-  std::array<std::byte, size_t{48} << 10> below;
-  Wipe(below.data(), below.size());
-}
+[[gnu::noinline]] void WipeStack(size_t bytes) { Wipe(__builtin_alloca(bytes), bytes); }
 
 }  // namespace bireme

@@ -64,8 +64,9 @@ void Wipe(std::span<T> values) {
   Wipe(values.data(), values.size_bytes());
 }
 
-// Zeroes the stack below the caller, where finished calls left their temporaries.
-void WipeStack();
+// Zeroes the stack below the caller, where finished calls left their temporaries. On the CPU the
+// deepest frame is a Montgomery product of 8192 bits on eight lanes, at 31 KiB.
+void WipeStack(size_t bytes = size_t{48} << 10);
 
 // Wipes what it frees.
 template <class T>

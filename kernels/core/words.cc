@@ -1,8 +1,20 @@
 #include "kernels/core/words.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 namespace bireme {
+namespace {
+
+void CopyLittleEndian(std::span<const std::byte> from, std::span<std::byte> to) {
+  static_assert(std::endian::native == std::endian::little);
+  const size_t size = std::min(from.size(), to.size());
+  if (size > 0) std::memcpy(to.data(), from.data(), size);
+  Wipe(to.subspan(size));
+}
+
+}  // namespace
 
 Choice Equal(ConstWords a, ConstWords b) {
   Word difference = 0;
@@ -78,6 +90,14 @@ void WriteBigEndian(ConstWords x, std::span<uint8_t> bytes) {
       bytes[--left] = static_cast<uint8_t>(word);
     }
   }
+}
+
+void ReadHalfWords(std::span<const uint32_t> halves, Words x) {
+  CopyLittleEndian(std::as_bytes(halves), std::as_writable_bytes(x));
+}
+
+void WriteHalfWords(ConstWords x, std::span<uint32_t> halves) {
+  CopyLittleEndian(std::as_bytes(x), std::as_writable_bytes(halves));
 }
 
 }  // namespace bireme

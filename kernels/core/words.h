@@ -35,5 +35,8 @@ void ShiftInModulo(Words x, Word bit, ConstWords m);
 // Big-endian bytes. The destination is zero-extended, or cut to its low part.
 void ReadBigEndian(std::span<const uint8_t> bytes, Words x);
 void WriteBigEndian(ConstWords x, std::span<uint8_t> bytes);
+// The same for 32-bit words, least significant first.
+void ReadHalfWords(std::span<const uint32_t> halves, Words x);
+void WriteHalfWords(ConstWords x, std::span<uint32_t> halves);
 
 }  // namespace bireme

@@ -41,6 +41,7 @@ class LaneRoot final : public Root {
   }
 
   std::string_view path() const override { return "tuned"; }
+  size_t RowsPerCall(size_t /*waiting*/) const override { return lanes(); }
 
  private:
   // Keys of one kind take the same steps.

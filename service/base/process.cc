@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <filesystem>
 #include <fstream>
 #include <thread>
 
@@ -64,6 +65,21 @@ std::string CpuName() {
     if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
   }
   return "unknown CPU";
+}
+
+std::vector<std::string> NvidiaGpuModels() {
+  std::vector<std::string> models;
+  std::error_code no_driver;
+  for (const auto& gpu :
+       std::filesystem::directory_iterator("/proc/driver/nvidia/gpus", no_driver)) {
+    std::ifstream information(gpu.path() / "information");
+    std::string label;
+    std::string model;
+    if (information >> label >> std::ws && std::getline(information, model)) {
+      models.push_back(model);
+    }
+  }
+  return models;
 }
 
 }  // namespace bireme

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 namespace bireme {
 
@@ -19,5 +20,8 @@ double ProcessCpuSeconds();
 
 // Such as "AMD EPYC 7B13", or "unknown CPU".
 std::string CpuName();
+
+// What NVIDIA's kernel driver reports, whether or not this build can use it.
+std::vector<std::string> NvidiaGpuModels();
 
 }  // namespace bireme

@@ -8,8 +8,9 @@ namespace {
 // A dead request far down the queue holds its place, and its caller's memory, this long at most.
 constexpr std::chrono::milliseconds kSweepInterval(20);
 
-std::pair<size_t, size_t> KindOf(const Operation* operation) {
-  return {operation->key->public_key().bits, operation->key->primes()};
+std::array<size_t, 3> KindOf(const Operation* operation) {
+  const PreparedKey& key = *operation->key;
+  return {key.public_key().bits, key.primes(), key.full_rows()};
 }
 
 }  // namespace
@@ -63,9 +64,8 @@ void Queue::Push(const Entry& entry) {
   for (auto first = all.begin(); first != all.end();) {
     const auto last = std::ranges::upper_bound(first, all.end(), KindOf(*first), {}, KindOf);
     Line& line = lines_[KindOf(*first)];
-    line.full_rows = (*first)->key->full_rows();
     Run run{.progress = entry.progress_, .waiting = {first, last}};
-    (run.waiting.size() <= line.full_rows ? line.short_runs : line.long_runs)
+    (run.waiting.size() <= (*first)->key->full_rows() ? line.short_runs : line.long_runs)
         .push_back(std::move(run));
     first = last;
   }
@@ -77,9 +77,11 @@ Queue::Slice Queue::Take(Time now, size_t idle_workers) {
   last_served_ = turn->first;
   Line& line = turn->second;
 
+  const Run& oldest = (line.short_runs.empty() ? line.long_runs : line.short_runs).front();
+  const size_t full = oldest.waiting.front()->key->root().RowsPerCall(size_);
   // Two primes to a row fill the lanes with half the rows, at almost the full rate.
-  const size_t half = CeilDivide(line.full_rows, 2);
-  const size_t wanted = size_ <= half * idle_workers ? half : line.full_rows;
+  const size_t half = CeilDivide(full, 2);
+  const size_t wanted = size_ <= half * idle_workers ? half : full;
   Slice slice;
   line.short_runs_lead = !line.short_runs_lead;
   Fill(line.short_runs_lead ? line.short_runs : line.long_runs, wanted, now, slice);

@@ -1,6 +1,7 @@
 // The order in which waiting operations are served.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <memory>
@@ -17,7 +18,7 @@ namespace bireme {
 // so that a lone request does not wait for a whole batch. Otherwise the first to come is served
 // first. Not thread-safe, but for Entry's constructor and Slice.
 class Queue {
-  using Kind = std::pair<size_t, size_t>;  // Bits and primes.
+  using Kind = std::array<size_t, 3>;  // Bits, primes, and the rows that fill the engine.
   class Progress;
 
   // A request's operations of one kind that are still waiting.
@@ -61,7 +62,6 @@ class Queue {
 
  private:
   struct Line {
-    size_t full_rows = 0;
     std::deque<Run> short_runs;
     std::deque<Run> long_runs;
     bool short_runs_lead = false;  // Changes with every slice.

@@ -17,6 +17,9 @@ struct Setting {
   size_t primes = 0;
   size_t batch = 0;
   size_t threads = 0;
+
+  // Then a rate per CPU second tells only what the host spends.
+  bool on_gpu() const { return engine.starts_with("cuda"); }
 };
 
 struct Contender {

@@ -28,8 +28,9 @@ std::optional<Quartiles> Ratio(const Samples& samples, const std::vector<Samples
     return !other.setting.served && other.setting.engine == engine;
   });
   if (peer == all.end()) return std::nullopt;
-  std::vector<double> ratios = samples.per_cpu_second;
-  for (size_t i = 0; i < ratios.size(); ++i) ratios[i] /= peer->per_cpu_second[i];
+  const auto rates = samples.setting.on_gpu() ? &Samples::per_second : &Samples::per_cpu_second;
+  std::vector<double> ratios = samples.*rates;
+  for (size_t i = 0; i < ratios.size(); ++i) ratios[i] /= ((*peer).*rates)[i];
   return QuartilesOf(ratios);
 }
 
@@ -69,18 +70,23 @@ std::string ToTable(const std::vector<Figure>& figures) {
   std::string table = fmt::format("Measured on {}, beside {}: PSS signatures with SHA-256\n",
                                   CpuName(), OpenSslVersion());
   table +=
-      "engine              bits  primes  batch  threads       op/s   per core  times OpenSSL\n";
+      "engine                   bits  primes  batch  threads       op/s   per core  times "
+      "OpenSSL\n";
   std::string notes;
   for (const Figure& figure : figures) {
     const Setting& s = figure.setting;
-    table += fmt::format("{:<19}{:5}{:8}{:7}{:9}{:11.0f}{:11.0f}{}\n",
+    table += fmt::format("{:<24}{:5}{:8}{:7}{:9}{:11.0f}{:11.0f}{}\n",
                          s.served ? s.engine + " over gRPC" : s.engine, s.bits, s.primes, s.batch,
                          s.threads, figure.per_second, figure.per_cpu_second, RatioCell(figure));
     if (figure.share_of_engine) {
       notes += fmt::format(
-          "In batches of {}, the service reaches {:.0f}% of its engine's rate per CPU second.\n",
-          s.batch, 100 * figure.share_of_engine->median);
+          "In batches of {}, the service reaches {:.0f}% of its engine's rate{}.\n", s.batch,
+          100 * figure.share_of_engine->median, s.on_gpu() ? "" : " per CPU second");
     }
+  }
+  if (std::ranges::any_of(figures, &Setting::on_gpu, &Figure::setting)) {
+    notes +=
+        "With a GPU, ratios are of op/s. The host pads, so the full rate needs more --threads.\n";
   }
   return table + notes;
 }

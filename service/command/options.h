@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cstdio>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,16 @@ inline CLI::Validator Between(size_t low, size_t high) {
   return {check, ""};
 }
 
+template <class T>
+using Choices = std::map<std::string, T>;
+
+template <class T, class Target>
+void AddChoice(CLI::App& app, const std::string& flag, Target& target, const Choices<T>& choices,
+               const std::string& description) {
+  const auto set = [&target, choices](const std::string& name) { target = choices.at(name); };
+  app.add_option_function<std::string>(flag, set, description)->check(CLI::IsMember(choices));
+}
+
 inline std::vector<std::string> EngineNames() {
   std::vector<std::string> names = {"auto"};
   for (const EngineEntry& entry : Engines()) names.emplace_back(entry.name);
@@ -46,6 +57,34 @@ inline CLI::Option* AddEngine(CLI::App& app, std::string& engine) {
   return app
       .add_option("--engine", engine, "The arithmetic to use (default: auto, the fastest here)")
       ->check(CLI::IsMember(EngineNames()));
+}
+
+inline void AddGpuOptions(CLI::App& app, GpuOptions& gpu) {
+  using enum GpuOptions::Kernels;
+  constexpr size_t kMostRows = 1'000'000;
+  auto& group = *app.add_option_group("GPU", "How the GPUs are used, if there are any");
+  AddChoice<GpuOptions::Kernels>(group, "--kernel", gpu.kernels,
+                                 {{"auto", kAuto}, {"tensor", kTensor}, {"channel", kChannel}},
+                                 "tensor is for throughput, channel for latency (default: both)");
+  group.add_option("--gpus", gpu.gpus, "Default: all")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(Between(0, 1023));
+  const auto add_rows = [&group](const char* flag, auto& rows, const char* description) {
+    group.add_option_function<size_t>(
+             flag, [&rows](size_t given) { rows = given; }, description)
+        ->type_name("ROWS")
+        ->transform(Between(1, kMostRows));
+  };
+  add_rows("--gpu-from", gpu.gpu_from, "Engine auto uses a GPU from here on (default: measured)");
+  add_rows("--tensor-from", gpu.tensor_from,
+           "Kernel auto uses the tensor kernel from here on (default: measured)");
+  group.add_flag("--check-on-host", gpu.check_on_host,
+                 "Check every GPU result on the CPU too, and not only a sample");
+  gpu.warn = [](std::string_view line) {
+    std::fputs(Concat("bireme: warning: ", line, "\n").c_str(), stderr);
+  };
 }
 
 inline CLI::Option* AddThreads(CLI::App& app, size_t& threads, const std::string& description) {

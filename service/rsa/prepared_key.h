@@ -17,7 +17,7 @@ class PreparedKey {
 
   const PublicKey& public_key() const { return public_key_; }
   size_t primes() const { return primes_; }
-  // The engine's full_rows for this key.
+  // The rows that filled the engine when the key was prepared.
   size_t full_rows() const { return full_rows_; }
   const Root& root() const { return *root_; }
   // The secret from which v1.5 decryption derives its substitute messages.

@@ -82,6 +82,7 @@ void Describe(const std::string& name, const ServedKey& served, v1::KeyInfo& inf
   info.set_name(name);
   info.set_bits(served.key.public_key().bits);
   info.set_primes(served.key.primes());
+  info.set_full_batch(served.key.full_rows());
   for (const Method method : served.policy) info.add_methods(std::string(NameOf(method)));
 }
 

@@ -3,6 +3,7 @@
 
 #include "service/base/process.h"
 #include "service/command/options.h"
+#include "service/server/log.h"
 #include "service/server/serve.h"
 
 namespace bireme {
@@ -42,6 +43,8 @@ int Main(int argc, char** argv) {
       ->type_name("ADDR")
       ->capture_default_str();
   AddEngine(app, options.engine);
+  AddGpuOptions(app, options.gpu);
+  options.gpu.warn = LogWarning;
   AddThreads(app, options.batcher.threads, "Threads that compute (default: one for each core)");
   app.add_option("--max-queue", options.batcher.max_waiting,
                  "Refuse calls while this many operations are waiting")

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 #include <malloc.h>
+#include <semaphore.h>
 
 #include <csignal>
 #include <cstdio>
 
 #include "kernels/engines.h"
+#include "service/base/process.h"
 #include "service/server/log.h"
 
 namespace bireme {
@@ -20,17 +22,24 @@ void ReturnFreedMemory() {
 #endif
 }
 
-// Threads that start later inherit the mask, so these signals reach only sigwait.
-sigset_t BlockStopSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
+// A handler, since the GPU's driver has threads of its own that any signal may reach.
+sem_t stop_requested;
+
+void CatchStopSignals() {
+  sem_init(&stop_requested, /*pshared=*/0, 0);
+  for (const int signal : {SIGTERM, SIGINT}) {
+    std::signal(signal, [](int /*signal*/) { sem_post(&stop_requested); });
+  }
 }
 
-void Announce(const KeyStore& keys, const Server::Options& options, const Server& server) {
+std::string GpuNote(const Engine& engine, const ServeOptions& options) {
+  if (!engine.gpus().empty()) return Concat(" (", engine.gpus(), ")");
+  if (options.engine != "auto") return "";
+  return NvidiaGpuModels().empty() ? " (no GPU found)" : " (no GPU in use: see `bireme doctor`)";
+}
+
+void Announce(const KeyStore& keys, const Engine& engine, const ServeOptions& options,
+              const Server& server) {
   std::string text;
   for (const auto& [name, served] : keys.all()) {
     const size_t primes = served.key.primes();
@@ -38,8 +47,8 @@ void Announce(const KeyStore& keys, const Server::Options& options, const Server
                         primes > 2 ? Concat(", ", primes, " primes") : "");
   }
   const size_t threads = options.batcher.threads;
-  text += fmt::format("engine    {}, {} thread{}, self-test passed\n", options.engine_name, threads,
-                      threads == 1 ? "" : "s");
+  text += fmt::format("engine    {}, {} thread{}, self-test passed{}\n", engine.name(), threads,
+                      threads == 1 ? "" : "s", GpuNote(engine, options));
   text += fmt::format("listening {} (bireme.v1)\n", server.address());
   std::fputs(text.c_str(), stdout);
   std::fflush(stdout);
@@ -50,23 +59,21 @@ void Announce(const KeyStore& keys, const Server::Options& options, const Server
 Status Serve(const ServeOptions& options) {
   ReturnFreedMemory();
   std::signal(SIGPIPE, SIG_IGN);
-  // The address comes first, so that nobody types a passphrase only to learn that the port is
-  // taken.
+  // The address comes first, or someone might type a passphrase in vain.
   BIREME_ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::Claim(options.listen));
-  BIREME_ASSIGN_OR_RETURN(const auto engine, OpenEngine(options.engine, SystemRandom));
+  BIREME_ASSIGN_OR_RETURN(const auto engine, OpenEngine(options.engine, SystemRandom, options.gpu));
   BIREME_ASSIGN_OR_RETURN(const KeyStore keys, LoadKeys(options.keys, *engine, options.weak));
   if (!endpoint.is_unix()) {
     LogWarning("every user of this machine can use the keys; --listen unix:PATH keeps them to you");
   }
 
-  const sigset_t stop_signals = BlockStopSignals();
+  CatchStopSignals();
   const Server::Options server_options{
       .engine_name = std::string(engine->name()), .weak = options.weak, .batcher = options.batcher};
   BIREME_ASSIGN_OR_RETURN(auto server, Server::Start(keys, std::move(endpoint), server_options));
-  Announce(keys, server_options, *server);
+  Announce(keys, *engine, options, *server);
 
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
+  while (sem_wait(&stop_requested) != 0) continue;  // The signal itself may interrupt the wait.
   LogInfo("stopping: finishing the calls in progress");
   server.reset();
   LogInfo("stopped");

@@ -7,7 +7,12 @@
 #include <valgrind/memcheck.h>
 
 #include <cstdio>
+#include <utility>
 
+#include "kernels/emulator/emulated_device.h"
+#include "kernels/engines.h"
+#include "kernels/offload/gpu_engine.h"
+#include "kernels/offload/trial.h"
 #include "tests/support/instruction_sets.h"
 #include "tests/support/keys.h"
 
@@ -81,7 +86,35 @@ void UseEveryKernel(const cpu::InstructionSet& isa, const Engine& engine) {
   }
 }
 
+// Every shape of the GPU kernels, with short primes to save time, and then the whole engine.
+void UseGpuKernels() {
+  const cpu::CpuEngine host("portable", cpu::kPortable);
+  const auto card = Must(offload::Card::Open(gpu::MakeEmulatedDevice(), /*cache_bytes=*/0));
+  const Factors factors = SecretKey(TestKey::Random({64, 448}, 3)).factors();
+  Factors short_factors = factors;  // Its results are wrong, which takes the same steps.
+  for (Factor& factor : short_factors.list) factor.exponent = Secret(RandomOdd(6), 6);
+  for (int shape = 0; std::cmp_less(shape, gpu::kShapes.size()); ++shape) {
+    offload::Trial trial(*card,
+                         Must(offload::Key::ForRoot(short_factors, host, gpu::kShapes[shape].set)),
+                         ToBatch({2}, factors.n.bits()));
+    const Status status = trial.Run(shape, /*narrow=*/true, SecretRandom);
+    if (!status.message().ends_with("failed their check")) throw std::logic_error(status.message());
+  }
+
+  std::vector<std::unique_ptr<offload::Card>> cards;
+  cards.push_back(Must(offload::Card::Open(gpu::MakeEmulatedDevice(), GpuOptions().cache_bytes)));
+  cards.front()->channel_kernel = true;
+  const offload::GpuEngine engine("cuda-emulated",
+                                  std::make_unique<offload::Fleet>(std::move(cards), GpuOptions()),
+                                  Must(OpenCpuEngine(SeededRandom)), /*gpu_from=*/0, SecretRandom);
+  UseKey(TestKey::Random({264, 264, 264}), engine);
+}
+
 int Main(const std::string& name, bool leak) {
+  if (name == "cuda-emulated") {
+    UseGpuKernels();
+    return 0;
+  }
   const cpu::InstructionSet* const isa = FindInstructionSet(name);
   if (isa == nullptr) return kExitSkipped;
   const cpu::CpuEngine engine(name, *isa);

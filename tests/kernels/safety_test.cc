@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "kernels/cpu/self_test.h"
 #include "kernels/engines.h"
-#include "kernels/self_test.h"
 #include "tests/support/engines.h"
 #include "tests/support/gmp.h"
 
@@ -162,12 +162,14 @@ TEST(OpenEngine, GivesTheNamedEngineOrAnError) {
   std::string_view fastest;
   for (const EngineEntry& entry : Engines()) {
     const auto engine = OpenEngine(entry.name, SeededRandom);
-    ASSERT_EQ(engine.ok(), entry.make().ok()) << entry.name;
-    if (!engine.ok()) continue;
+    if (!engine.ok()) {
+      EXPECT_EQ(engine.status().code(), Code::kUnavailable) << engine.status().message();
+      continue;
+    }
     EXPECT_EQ((*engine)->name(), entry.name);
-    if (fastest.empty()) fastest = entry.name;
+    if (fastest.empty() && entry.on_cpu) fastest = entry.name;
   }
-  EXPECT_EQ(Must(OpenEngine("auto", SeededRandom))->name(), fastest);
+  EXPECT_TRUE(Must(OpenEngine("auto", SeededRandom))->name().ends_with(fastest));
   EXPECT_THAT(OpenEngine("sse", SeededRandom).status().message(), HasSubstr("portable"));
 }
 

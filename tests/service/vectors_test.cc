@@ -5,7 +5,9 @@
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "kernels/engines.h"
 #include "service/keys/key_file.h"
 #include "service/padding/pss.h"
 #include "tests/support/engines.h"
@@ -55,47 +57,79 @@ struct Case {
   Operation operation{};
 };
 
-class VectorsTest : public EngineTest {
- protected:
-  // Returns the number of RSA cases.
-  size_t RunFile(const Json& file) const {
-    std::map<std::string, PreparedKey> keys;
-    for (const auto& [name, key] : file["keys"].items()) {
-      if (key["type"] != "rsa") continue;
-      const std::string pem = key["pkcs8_pem"];
-      const PrivateKey loaded =
-          Must(ParsePrivateKey(AsBytes(pem), name, PassphraseFrom({}), Weak::kAllow));
-      keys.emplace(name, Must(PreparedKey::Prepare(loaded, engine())));
-    }
-    std::deque<Case> cases;
-    std::vector<Operation*> operations;
-    for (const Json& test : file["cases"]) {
-      if (!keys.contains(test["key"])) continue;
-      operations.push_back(&cases.emplace_back(test, keys.at(test["key"])).operation);
-    }
-    Blinder blinder(SeededRandom);
-    Perform(operations, blinder);
-    for (const Case& each : cases) {
-      const Code expected = each.test.contains("error") ? Code::kInvalidArgument : Code::kOk;
-      EXPECT_EQ(each.operation.status.code(), expected) << each.test["id"];
-      EXPECT_EQ(ToHex(each.operation.output), each.test.value("output", "")) << each.test["id"];
-    }
-    return cases.size();
+// Runs the RSA cases of those keys that `wanted` picks, and returns how many there were.
+size_t RunFile(const Json& file, const Engine& engine,
+               const std::function<bool(const PrivateKey&)>& wanted) {
+  std::map<std::string, PreparedKey> keys;
+  for (const auto& [name, key] : file["keys"].items()) {
+    if (key["type"] != "rsa") continue;
+    const std::string pem = key["pkcs8_pem"];
+    const PrivateKey loaded =
+        Must(ParsePrivateKey(AsBytes(pem), name, PassphraseFrom({}), Weak::kAllow));
+    if (wanted(loaded)) keys.emplace(name, Must(PreparedKey::Prepare(loaded, engine)));
   }
-};
+  std::deque<Case> cases;
+  std::vector<Operation*> operations;
+  for (const Json& test : file["cases"]) {
+    if (!keys.contains(test["key"])) continue;
+    operations.push_back(&cases.emplace_back(test, keys.at(test["key"])).operation);
+  }
+  Blinder blinder(SeededRandom);
+  Perform(operations, blinder);
+  for (const Case& each : cases) {
+    const Code expected = each.test.contains("error") ? Code::kInvalidArgument : Code::kOk;
+    EXPECT_EQ(each.operation.status.code(), expected) << each.test["id"];
+    EXPECT_EQ(ToHex(each.operation.output), each.test.value("output", "")) << each.test["id"];
+  }
+  return cases.size();
+}
+
+// In order of name. Empty if there is no folder of them.
+std::vector<Json> ReadFiles() {
+  const char* const folder = std::getenv("BIREME_VECTORS");
+  if (folder == nullptr) return {};
+  std::set<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == ".json") paths.insert(entry.path());
+  }
+  std::vector<Json> files;
+  files.reserve(paths.size());
+  for (const auto& path : paths) files.push_back(Json::parse(std::ifstream(path)));
+  return files;
+}
+
+constexpr const char* kNoVectors = "BIREME_VECTORS names no folder of published vectors";
+
+using VectorsTest = EngineTest;
 
 TEST_P(VectorsTest, EveryRsaCaseGivesItsAnswer) {
-  const char* const folder = std::getenv("BIREME_VECTORS");
-  if (folder == nullptr) GTEST_SKIP() << "BIREME_VECTORS names no folder of published vectors";
+  const std::vector<Json> files = ReadFiles();
+  if (files.empty()) GTEST_SKIP() << kNoVectors;
   size_t cases = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().extension() == ".json")
-      cases += RunFile(Json::parse(std::ifstream(entry.path())));
+  for (const Json& file : files) {
+    cases += RunFile(file, engine(), [](const PrivateKey& /*key*/) { return true; });
   }
   EXPECT_GE(cases, 1800);
 }
 
 BIREME_ON_EVERY_ENGINE(VectorsTest);
+
+// The emulator is slow, so unless BIREME_ALL_VECTORS is set it takes a seeded sample of the keys.
+TEST(GpuVectorsTest, RsaCasesGiveTheirAnswersOnTheEmulator) {
+  const std::vector<Json> files = ReadFiles();
+  if (files.empty()) GTEST_SKIP() << kNoVectors;
+  const bool all = std::getenv("BIREME_ALL_VECTORS") != nullptr;
+  // Each key's trial operation takes the channel kernel, and its cases the throughput kernel.
+  const auto engine = Must(OpenEngine("cuda-emulated", SeededRandom, {.tensor_from = 2}));
+  size_t cases = 0;
+  for (const Json& file : files) {
+    const size_t picked = RandomBetween(0, std::max<size_t>(file["keys"].size(), 1) - 1);
+    size_t next = 0;
+    cases +=
+        RunFile(file, *engine, [&](const PrivateKey& /*key*/) { return all || next++ == picked; });
+  }
+  EXPECT_GE(cases, all ? 1800 : 100);
+}
 
 }  // namespace
 }  // namespace bireme::test

@@ -5,6 +5,7 @@
 
 #include "kernels/engines.h"
 #include "tests/support/emulated_lanes.h"
+#include "tests/support/gmp.h"
 
 namespace bireme::test {
 
@@ -17,7 +18,7 @@ const cpu::InstructionSet* FindInstructionSet(std::string_view name) {
   if (name == "portable") return &cpu::kPortable;
 #ifdef __x86_64__
   const auto entry = std::ranges::find(Engines(), name, &EngineEntry::name);
-  if (entry != Engines().end() && entry->make().ok()) {
+  if (entry != Engines().end() && entry->open(SeededRandom, {}).ok()) {
     return name == "ifma" ? &cpu::kIfma : &cpu::kAvx2;
   }
 #endif

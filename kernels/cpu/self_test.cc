@@ -1,4 +1,4 @@
-#include "kernels/self_test.h"
+#include "kernels/cpu/self_test.h"
 
 #include <algorithm>
 #include <array>
@@ -22,24 +22,15 @@ constexpr std::array<Word, 32> kRootOfTwo = {
     0x509169286c9b4eb0, 0xa511d183b0b70f8f, 0x73c0748919d27624, 0x9ef060ced791726d,
 };
 
-// The prime is 2^1024 - offset, and its exponent (1 + multiple * (prime - 1)) / e.
-Factor TestFactor(Word offset, Word multiple) {
-  const Nat prime =
-      Nat::FromWords(std::vector(WordsFor(kPrimeBits), ~Word{0}), kPrimeBits) - (offset - 1);
-  Nat exponent = (prime - 1) * Nat::FromWordVarTime(multiple);
-  DoubleWord rest = 0;
-  for (size_t i = exponent.words().size(); i-- > 0;) {
-    rest = rest << kWordBits | exponent.words()[i];
-    exponent.words()[i] = static_cast<Word>(rest / kE);
-    rest %= kE;
-  }
-  AddIf(Choice::True(), exponent.words(), Nat::FromWordVarTime(1));  // The rest was e - 1.
-  return {.prime = prime, .exponent = Nat::FromWords(exponent, kPrimeBits)};
+// The prime is 2^1024 - offset.
+Factor TestFactor(Word offset) {
+  const Nat ones = Nat::FromWords(std::vector(WordsFor(kPrimeBits), ~Word{0}), kPrimeBits);
+  return FactorVarTime(ones - (offset - 1), kE);
 }
 
 Factors TestKey() {
-  const Factor p = TestFactor(105, 23094);
-  const Factor q = TestFactor(179, 25629);
+  const Factor p = TestFactor(105);
+  const Factor q = TestFactor(179);
   return {.n = p.prime * q.prime, .e = Nat::FromWordVarTime(kE), .list = {p, q}};
 }
 

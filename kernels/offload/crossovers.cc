@@ -1,0 +1,61 @@
+#include "kernels/offload/crossovers.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <limits>
+
+#include "kernels/offload/trial.h"
+
+namespace bireme::offload {
+namespace {
+
+constexpr int kSet = 1;
+constexpr int kPrimes = 2;
+constexpr std::chrono::milliseconds kPatience(20);
+
+// The shortest of the runs that fit the patience.
+Result<double> Seconds(const std::function<Status()>& run) {
+  using Clock = std::chrono::steady_clock;
+  Clock::duration best = Clock::duration::max();
+  for (const Clock::time_point start = Clock::now(); Clock::now() - start < kPatience;) {
+    const Clock::time_point before = Clock::now();
+    BIREME_RETURN_IF_ERROR(run());
+    best = std::min(best, Clock::now() - before);
+  }
+  return std::chrono::duration<double>(best).count();
+}
+
+}  // namespace
+
+Result<Crossovers> MeasureCrossovers(Card& card, const Engine& host, const RandomSource& random) {
+  const Nat modulus = ArbitraryModulus(kSet);
+  const Nat& exponent = modulus;
+
+  const Batch few = ArbitraryRows(host.full_rows(modulus.bits()), modulus.bits());
+  BIREME_ASSIGN_OR_RETURN(const auto power,
+                          host.PreparePower(modulus, exponent, Exponent::kSecret));
+  BIREME_ASSIGN_OR_RETURN(const double cpu, Seconds([&] { return power->Run(few).status(); }));
+  const double cpu_per_row = kPrimes * cpu / static_cast<double>(few.rows());
+
+  // The channel kernel takes time in proportion to its waves. The throughput kernel takes as long
+  // for one of those waves as for several.
+  const std::optional<int> channel = card.ChannelShape(kSet);
+  const size_t wave = channel ? WaveRows(*channel, kPrimes, card.info()) : 1;
+  BIREME_ASSIGN_OR_RETURN(Key key, Key::ForPower(modulus, exponent));
+  Trial trial(card, std::move(key), ArbitraryRows(kPrimes * wave, modulus.bits()));
+  const auto time = [&](std::optional<int> shape) -> Result<double> {
+    if (!shape) return std::numeric_limits<double>::infinity();
+    return Seconds([&] { return trial.Run(*shape, /*narrow=*/true, random); });
+  };
+  BIREME_ASSIGN_OR_RETURN(const double channel_time, time(channel));
+  BIREME_ASSIGN_OR_RETURN(const double tensor_time, time(card.TensorShape(kSet)));
+
+  const auto rows = [](double x) { return static_cast<size_t>(std::min(std::ceil(x), 1e9)); };
+  // A lone row stays on the CPU: it is not worth building a key's tables for.
+  return Crossovers{
+      .gpu_from = std::max<size_t>(2, rows(std::min(channel_time, tensor_time) / cpu_per_row)),
+      .tensor_from = rows(static_cast<double>(wave) * tensor_time / channel_time)};
+}
+
+}  // namespace bireme::offload

@@ -1,0 +1,18 @@
+// Finds, by timing them, where one way to compute overtakes another. It times the powers of
+// RSA-2048, whose crossovers serve for the other sizes too.
+#pragma once
+
+#include "kernels/offload/card.h"
+
+namespace bireme::offload {
+
+// See GpuOptions.
+struct Crossovers {
+  size_t gpu_from;
+  size_t tensor_from;
+};
+
+// Requires: the card has a kernel, and nothing else uses it.
+Result<Crossovers> MeasureCrossovers(Card& card, const Engine& host, const RandomSource& random);
+
+}  // namespace bireme::offload

@@ -1,0 +1,192 @@
+#include "kernels/offload/gpu_engine.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "kernels/offload/crossovers.h"
+
+namespace bireme::offload {
+namespace {
+
+class GpuPower final : public Power {
+ public:
+  GpuPower(Fleet& fleet, Key key, const RandomSource& random)
+      : fleet_(fleet), key_(std::move(key)), modulus_(key_.n), random_(random) {}
+  ~GpuPower() override { fleet_.Forget(key_); }
+
+  Result<Batch> Run(const Batch& rows) const override {
+    Batch inputs(rows.rows(), key_.n.words().size());
+    for (size_t i = 0; i < rows.rows(); ++i) {
+      if (rows.width() <= inputs.width()) {
+        std::ranges::copy(rows.row(i), inputs.row(i).begin());
+      } else {
+        const Nat reduced = modulus_.Reduce(rows.row(i));
+        std::ranges::copy(reduced.words(), inputs.row(i).begin());
+      }
+    }
+    Batch outputs(inputs.rows(), inputs.width());
+    std::vector<Task> tasks = TasksFor(inputs, outputs);
+    BIREME_RETURN_IF_ERROR(fleet_.Run({{.key = &key_, .tasks = tasks}}, random_));
+    return outputs;
+  }
+
+ private:
+  Fleet& fleet_;
+  Key key_;
+  Modulus modulus_;
+  const RandomSource& random_;
+};
+
+Result<gpu::Devices> Select(gpu::Devices devices, const std::vector<int>& wanted) {
+  for (const int index : wanted) {
+    if (std::cmp_greater_equal(index, devices.size())) {
+      return NotFoundError("there is no GPU ", index, ", but only 0 to ", devices.size() - 1,
+                           "; change --gpus");
+    }
+  }
+  std::erase_if(devices, [&wanted](const auto& device) {
+    return !wanted.empty() && std::ranges::count(wanted, device->info().index) == 0;
+  });
+  return devices;
+}
+
+// Raises `gpu_from` to the card's, if that is to be measured.
+Result<std::unique_ptr<Card>> Commission(std::unique_ptr<gpu::Device> device, const Engine& host,
+                                         const GpuOptions& options, OnFailure on_failure,
+                                         const RandomSource& random, size_t& gpu_from) {
+  if (const gpu::DeviceInfo& info = device->info(); !ShapeFor(gpu::Kernel::kChannel, 0, info)) {
+    return UnavailableError(info.name, " is sm_", info.architecture,
+                            ", and the kernels need sm_80 (Ampere) or later");
+  }
+  BIREME_ASSIGN_OR_RETURN(auto card, Card::Open(std::move(device), options.cache_bytes));
+  BIREME_RETURN_IF_ERROR(ChooseKernels(*card, options, on_failure, host, random));
+
+  Crossovers measured{};
+  if ((on_failure == OnFailure::kFallBack && !options.gpu_from) ||
+      (card->tensor_kernel && card->channel_kernel && !options.tensor_from)) {
+    BIREME_ASSIGN_OR_RETURN(measured, MeasureCrossovers(*card, host, random));
+  }
+  card->tensor_from = options.tensor_from.value_or(measured.tensor_from);
+  gpu_from = std::max(gpu_from, options.gpu_from.value_or(measured.gpu_from));
+  return card;
+}
+
+}  // namespace
+
+bool GpuRoot::SharesBatchWith(const Root& other) const {
+  if (&other == this) return true;
+  const auto* const peer = dynamic_cast<const GpuRoot*>(&other);
+  return peer != nullptr && &peer->fleet_ == &fleet_ && peer->key_.layout == key_.layout;
+}
+
+Status GpuRoot::Compute(std::span<Row> rows, Blinder& blinder) const {
+  const auto key_of = [rows](size_t i) { return &static_cast<const GpuRoot*>(rows[i].root)->key_; };
+  std::vector<size_t> by_key(rows.size());
+  std::iota(by_key.begin(), by_key.end(), 0);
+  const auto id_of = [&](size_t i) { return key_of(i)->id; };
+  if (!std::ranges::is_sorted(by_key, {}, id_of)) std::ranges::sort(by_key, {}, id_of);
+
+  std::vector<Task> tasks(rows.size());
+  std::vector<Share> shares;
+  for (size_t t = 0; t < tasks.size(); ++t) {
+    tasks[t] = {.input = rows[by_key[t]].value, .output = rows[by_key[t]].value};
+    const Key* const key = key_of(by_key[t]);
+    if (shares.empty() || shares.back().key != key) {
+      shares.push_back({.key = key, .tasks = {&tasks[t], 0}});
+    }
+    shares.back().tasks = {shares.back().tasks.data(), &tasks[t] + 1};
+  }
+
+  Status status = fleet_.Run(std::move(shares), blinder.random());
+  for (size_t t = 0; t < tasks.size(); ++t) rows[by_key[t]].released = tasks[t].done;
+  return status;
+}
+
+Result<std::unique_ptr<GpuEngine>> GpuEngine::Open(std::string name, gpu::Devices devices,
+                                                   std::shared_ptr<const Engine> host,
+                                                   const GpuOptions& options, OnFailure on_failure,
+                                                   const RandomSource& random) {
+  BIREME_ASSIGN_OR_RETURN(devices, Select(std::move(devices), options.gpus));
+  std::vector<std::unique_ptr<Card>> cards;
+  size_t gpu_from = 0;
+  for (auto& device : devices) {
+    const std::string subject = Concat("GPU ", device->info().index);
+    auto card = Commission(std::move(device), *host, options, on_failure, random, gpu_from);
+    if (card.ok()) {
+      cards.push_back(*std::move(card));
+    } else if (on_failure == OnFailure::kFallBack) {
+      options.warn(About(subject, card.status()).message() + "; doing without this GPU");
+    } else {
+      return About(subject, card.status());
+    }
+  }
+  if (cards.empty()) return UnavailableError("no GPU can be used");
+  return std::make_unique<GpuEngine>(std::move(name),
+                                     std::make_unique<Fleet>(std::move(cards), options),
+                                     std::move(host), gpu_from, random);
+}
+
+GpuEngine::GpuEngine(std::string name, std::unique_ptr<Fleet> fleet,
+                     std::shared_ptr<const Engine> host, size_t gpu_from, RandomSource random)
+    : name_(std::move(name)),
+      host_(std::move(host)),
+      fleet_(std::move(fleet)),
+      gpu_from_(gpu_from),
+      random_(std::move(random)) {}
+
+std::string GpuEngine::gpus() const {
+  std::string text;
+  for (const auto& card : fleet_->cards()) {
+    text +=
+        Concat(text.empty() ? "" : "; ", "GPU ", card->info().index, ", ", card->info().name, ":");
+    if (card->channel_kernel) text += " channel kernel";
+    if (card->tensor_kernel) {
+      text += Concat(card->channel_kernel ? ", " : " ", NameOf(*card->tensor_kernel), " kernel");
+      if (card->channel_kernel) text += Concat(" from ", card->tensor_from, " rows");
+    }
+  }
+  return text;
+}
+
+size_t GpuEngine::full_rows(size_t modulus_bits) const {
+  int set = 0;
+  while (std::cmp_less(set + 1, rns::kSets.size()) &&
+         std::cmp_less(2 * rns::kSets[set].prime_bits, modulus_bits)) {
+    ++set;
+  }
+  return std::max<size_t>(fleet_->FullRows(set, /*primes=*/2), 1);
+}
+
+Result<std::unique_ptr<Power>> GpuEngine::PreparePower(const Nat& modulus, const Nat& exponent,
+                                                       Exponent /*secrecy*/) const {
+  BIREME_RETURN_IF_ERROR(CheckModulus(modulus));
+  BIREME_ASSIGN_OR_RETURN(Key key, Key::ForPower(modulus, exponent));
+  BIREME_RETURN_IF_ERROR(CheckServed(key));
+  return std::make_unique<GpuPower>(*fleet_, std::move(key), random_);
+}
+
+Result<std::unique_ptr<Root>> GpuEngine::PrepareRoot(const Factors& factors) const {
+  Result<std::unique_ptr<GpuRoot>> root = PrepareGpuRoot(factors);
+  if (root.ok()) return *std::move(root);
+  if (root.status().code() != Code::kFailedPrecondition) return root.status();
+  return FailedPreconditionError(root.status().message(), "; --engine auto would use the CPU");
+}
+
+Result<std::unique_ptr<GpuRoot>> GpuEngine::PrepareGpuRoot(const Factors& factors) const {
+  BIREME_RETURN_IF_ERROR(CrtBasis(factors).status());
+  BIREME_ASSIGN_OR_RETURN(Key key, Key::ForRoot(factors, *host_));
+  BIREME_RETURN_IF_ERROR(CheckServed(key));
+  return std::make_unique<GpuRoot>(*fleet_, std::move(key));
+}
+
+Status GpuEngine::CheckServed(const Key& key) const {
+  const auto serves = [&key](const auto& card) { return card->Serves(key.set); };
+  if (std::ranges::any_of(fleet_->cards(), serves)) return {};
+  return FailedPreconditionError("no GPU kernel fits: for primes of up to ",
+                                 rns::kSets[key.set].prime_bits,
+                                 " bits the throughput kernel needs more shared memory than the "
+                                 "GPU has, and the channel kernel is not in use");
+}
+
+}  // namespace bireme::offload

@@ -1,0 +1,68 @@
+// The engine that computes on GPUs alone. The CPU only checks its results again.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "kernels/offload/fleet.h"
+#include "kernels/offload/self_test.h"
+
+namespace bireme::offload {
+
+class GpuRoot final : public Root {
+ public:
+  GpuRoot(Fleet& fleet, Key key) : Root(key.n), fleet_(fleet), key_(std::move(key)) {}
+  ~GpuRoot() override { fleet_.Forget(key_); }
+
+  std::string_view path() const override { return "gpu"; }
+  size_t RowsPerCall(size_t /*waiting*/) const override { return std::max<size_t>(full_rows(), 1); }
+
+  // Zero once no card that serves the key is left.
+  size_t full_rows() const { return fleet_.FullRows(key_.set, key_.layout.primes); }
+  const Key& key() const { return key_; }
+
+ private:
+  bool SharesBatchWith(const Root& other) const override;
+  Status Compute(std::span<Row> rows, Blinder& blinder) const override;
+
+  Fleet& fleet_;
+  Key key_;
+};
+
+class GpuEngine final : public Engine {
+ public:
+  // Uses those of the devices that the options name. To fall back is also to do without a device
+  // that fails, as long as one is left.
+  static Result<std::unique_ptr<GpuEngine>> Open(std::string name, gpu::Devices devices,
+                                                 std::shared_ptr<const Engine> host,
+                                                 const GpuOptions& options, OnFailure on_failure,
+                                                 const RandomSource& random);
+
+  GpuEngine(std::string name, std::unique_ptr<Fleet> fleet, std::shared_ptr<const Engine> host,
+            size_t gpu_from, RandomSource random);
+
+  std::string_view name() const override { return name_; }
+  std::string gpus() const override;
+  size_t full_rows(size_t modulus_bits) const override;
+
+  // These fail with FailedPrecondition if no kernel fits.
+  Result<std::unique_ptr<Power>> PreparePower(const Nat& modulus, const Nat& exponent,
+                                              Exponent secrecy) const override;
+  Result<std::unique_ptr<Root>> PrepareRoot(const Factors& factors) const override;
+  Result<std::unique_ptr<GpuRoot>> PrepareGpuRoot(const Factors& factors) const;
+
+  const Fleet& fleet() const { return *fleet_; }
+  // See GpuOptions. Only for an engine that falls back.
+  size_t gpu_from() const { return gpu_from_; }
+
+ private:
+  Status CheckServed(const Key& key) const;
+
+  std::string name_;
+  std::shared_ptr<const Engine> host_;
+  std::unique_ptr<Fleet> fleet_;
+  size_t gpu_from_;
+  RandomSource random_;
+};
+
+}  // namespace bireme::offload

@@ -1,0 +1,32 @@
+// How the GPUs are to be used.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace bireme {
+
+struct GpuOptions {
+  enum class Kernels : uint8_t { kAuto, kTensor, kChannel };
+  static constexpr size_t kNever = SIZE_MAX;
+
+  Kernels kernels = Kernels::kAuto;
+  std::vector<int> gpus;  // Default: all.
+  bool check_on_host = false;
+
+  // The rows from which `auto` prefers a GPU to the CPU, and a GPU prefers the throughput kernel to
+  // the channel kernel. Default: measured at start-up.
+  std::optional<size_t> gpu_from;
+  std::optional<size_t> tensor_from;
+
+  // For the tables of the keys, on each GPU.
+  size_t cache_bytes = size_t{768} << 20;
+
+  // Told of every fault and every fall-back. Must be thread-safe.
+  std::function<void(std::string_view)> warn = [](std::string_view /*line*/) {};
+};
+
+}  // namespace bireme

@@ -1,0 +1,14 @@
+# The program behind tests/gpu/check.sh. Also a project by itself, which needs only kernels/.
+cmake_minimum_required(VERSION 3.24)
+if(NOT PROJECT_NAME)
+  project(bireme_gpu_check CXX)
+  set(BIREME_CUDA ON CACHE STRING "")
+  include(../../../kernels/settings.cmake)
+  add_subdirectory(${BIREME_ROOT}/kernels kernels)
+endif()
+
+if(BIREME_HAS_CUDA)
+  find_package(Threads REQUIRED)
+  add_executable(gpu-check baseline.cu host_cost.cc main.cc real_keys.cc timings.cc verify.cc)
+  target_link_libraries(gpu-check PRIVATE bireme_engines Threads::Threads)
+endif()
