@@ -1,6 +1,6 @@
 # Looks for nvcc, and sets BIREME_HAS_CUDA.
 set(BIREME_CUDA AUTO CACHE STRING "Build the CUDA engine: ON, OFF, or AUTO if there is an nvcc")
-option(BIREME_PTXSIM "Link the shared CUDA runtime and embed plain PTX, as ptxsim needs" OFF)
+option(BIREME_PTXSIM "Link the shared CUDA runtime, for which ptxsim can stand in" OFF)
 
 set(BIREME_HAS_CUDA OFF)
 if(NOT BIREME_CUDA)
@@ -45,7 +45,12 @@ endif()
 set(CMAKE_CUDA_STANDARD 20)
 string(REPLACE "-O3" "-O2" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 string(APPEND CMAKE_CUDA_FLAGS " --expt-relaxed-constexpr --threads 0")
+if(nvcc_version VERSION_GREATER_EQUAL 13)
+  # For ptxsim. It is a few megabytes, and this way BIREME_PTXSIM changes the link alone.
+  string(APPEND CMAKE_CUDA_FLAGS " --no-compress")
+endif()
 if(BIREME_PTXSIM)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
-  string(APPEND CMAKE_CUDA_FLAGS " --no-compress")
+  list(APPEND CMAKE_BUILD_RPATH ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
+  list(FILTER CMAKE_BUILD_RPATH EXCLUDE REGEX "/stubs$")
 endif()

@@ -53,9 +53,11 @@ foreach(engine avx2 portable ifma_emulated cuda-emulated)
   set_tests_properties(ConstantTime.NoBranchOrAddressDependsOnASecret/${engine}
     PROPERTIES SKIP_RETURN_CODE 77 LABELS taint)
 endforeach()
-add_test(NAME ConstantTime.APlantedLeakIsReported COMMAND ${taint} portable --leak)
-set_tests_properties(ConstantTime.APlantedLeakIsReported
-  PROPERTIES PASS_REGULAR_EXPRESSION "Use of uninitialised value" LABELS taint)
+foreach(engine portable cuda-emulated)
+  add_test(NAME ConstantTime.APlantedLeakIsReported/${engine} COMMAND ${taint} ${engine} --leak)
+  set_tests_properties(ConstantTime.APlantedLeakIsReported/${engine}
+    PROPERTIES PASS_REGULAR_EXPRESSION "Use of uninitialised value" LABELS taint)
+endforeach()
 
 # The end-to-end tests call the server through stubs of their own, as any user's program would.
 if(BIREME_GRPC)

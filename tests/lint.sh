@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 source tests/setup.sh
 
 install_test_tools
-configure build -DBIREME_TESTS=ON
+configure build "${TEST_OPTIONS[@]}"
 cmake --build build --target bireme_proto >/dev/null # The generated headers.
 
 files=("$@")
@@ -23,15 +23,37 @@ check() {
   "${@:2}" "${matching[@]}" || failed+=("$2")
 }
 
+cuda=$(dirname "$(dirname "$(realpath "$CUDACXX")")")
+export cuda
+
+# CMake knows the flags of the C++ sources, but for ptxsim's. It knows only nvcc's for the others.
+tidy_one() {
+  local flags=(-std=c++20 -I "$PWD" -isystem "$cuda/include")
+  case $1 in
+    *.cu)
+      # Clang's own CUDA headers want one of cuRAND's, which need not be installed.
+      mkdir -p build/lint && touch build/lint/curand_mtgp32_kernel.h
+      clang-tidy --quiet "$1" -- "${flags[@]}" -x cuda --cuda-host-only -nocudalib -DBIREME_WGMMA \
+        --cuda-path="$cuda" -isystem "$cuda/include/cccl" -idirafter build/lint \
+        -Wno-unknown-cuda-version
+      ;;
+    tests/gpu/ptxsim/*) clang-tidy --quiet "$1" -- "${flags[@]}" ;;
+    *) clang-tidy --quiet "$1" -p build ;;
+  esac
+}
+export -f tidy_one
+
 tidy() {
-  printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet
+  # ptxsim's test programs are faulty on purpose.
+  printf '%s\n' "$@" | sed '\|^tests/gpu/ptxsim/tests/|d' |
+    xargs -r -d '\n' -n 1 -P "$(build_jobs)" bash -c 'tidy_one "$@"' tidy_one
 }
 
-check '\.(h|cc)$' clang-format --dry-run --Werror
-check '\.sh$|^\.ci/run$' shellcheck --external-sources
+check '\.(h|cc|cuh|cu)$' clang-format --dry-run --Werror
+check '\.sh$|^\.ci/run$|/ptxsim$' shellcheck --external-sources
 check '\.py$' ruff check --quiet
 check '\.py$' ruff format --check --quiet
 check '^(kernels|service|cluster|clients|lab|deploy)/.*\.py$' mypy --strict
-check '\.cc$' tidy
+check '\.(cc|cu)$' tidy
 
 ((${#failed[@]} == 0)) || fail "failed: ${failed[*]}"

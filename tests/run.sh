@@ -5,10 +5,10 @@ cd "$(dirname "$0")/.."
 source tests/setup.sh
 
 install_test_tools
-build build -DBIREME_TESTS=ON "$@"
+build build "${TEST_OPTIONS[@]}" "$@"
 
 step "Unit tests"
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
 
-step "End-to-end and structure tests"
-pytest
+step "End-to-end, GPU and structure tests"
+pytest --numprocesses "$(build_jobs)" --dist loadscope

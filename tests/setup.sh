@@ -8,17 +8,45 @@ if [[ $(uname -m) == x86_64 ]]; then
   TEST_PACKAGES+=(qemu-user g++-aarch64-linux-gnu)
 fi
 
-# Installs everything, and puts the Python tools on the PATH.
-install_test_tools() {
-  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+# How build/ is configured for the tests. CUDA is mandatory, so that none of them can go missing.
+# shellcheck disable=SC2034
+TEST_OPTIONS=(-DBIREME_TESTS=ON -DBIREME_CUDA=ON -DBIREME_PTXSIM=ON)
+
+install_python_tools() {
   local venv=$PWD/build/venv
   if ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
     step "Installing tests/requirements.txt into build/venv/"
-    python3 -m venv --clear "$venv"
+    python3 -m venv "$venv"
     "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+    ln -sf "$venv"/lib/*/site-packages/nvidia/cu13/bin/* "$venv/bin/"
     cp tests/requirements.txt "$venv/requirements.txt"
   fi
   PATH=$venv/bin:$PATH
+}
+
+# ptxsim and the budgets for the machine code go with one release of nvcc.
+install_cuda() {
+  CUDACXX=$(PATH=$PATH:/usr/local/cuda/bin command -v "${CUDACXX:-nvcc}") || true
+  export CUDACXX
+  [[ -n $CUDACXX && $("$CUDACXX" --version) == *"release 13.0,"* ]] && return
+
+  local folder=$PWD/build/cuda
+  local toolkit=$folder/nvidia/cu13
+  if ! cmp -s tests/gpu/requirements.txt "$folder/requirements.txt"; then
+    step "Installing tests/gpu/requirements.txt into build/cuda/"
+    rm -rf "$folder"
+    pip install --quiet --disable-pip-version-check --target "$folder" -r tests/gpu/requirements.txt
+    ln -s lib "$toolkit/lib64" # Where nvcc looks.
+    ln -s libcudart.so.13 "$toolkit/lib/libcudart.so"
+    cp tests/gpu/requirements.txt "$folder/requirements.txt"
+  fi
+  CUDACXX=$toolkit/bin/nvcc
+}
+
+install_test_tools() {
+  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+  install_python_tools
+  install_cuda
 }
 
 # Published test vectors are not part of the project. The tests read them from this folder if it

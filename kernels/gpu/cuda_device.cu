@@ -1,6 +1,7 @@
 // device.h on the CUDA runtime and Thrust.
 #include <cuda_runtime.h>
 #include <thrust/copy.h>
+#include <thrust/device_malloc_allocator.h>
 #include <thrust/device_vector.h>
 #include <thrust/execution_policy.h>
 #include <thrust/for_each.h>
@@ -54,6 +55,15 @@ Status On(int device, Body body) {
   }
 }
 
+// On a lost device Thrust's own allocator throws from a destructor, which ends the program.
+template <class T>
+struct Allocator : thrust::device_malloc_allocator<T> {
+  static void deallocate(thrust::device_ptr<T> data, size_t /*count*/) { cudaFree(data.get()); }
+};
+
+template <class T>
+using DeviceVector = thrust::device_vector<T, Allocator<T>>;
+
 class DeviceMemory final : public Memory {
  public:
   DeviceMemory(int device, size_t words) : device_(device), vector_(words) {
@@ -72,7 +82,7 @@ class DeviceMemory final : public Memory {
 
  private:
   int device_;
-  thrust::device_vector<uint32_t> vector_;
+  DeviceVector<uint32_t> vector_;
 };
 
 class PinnedMemory final : public Memory {
@@ -141,10 +151,11 @@ class CudaStream final : public Stream {
   Result<std::vector<int>> FailedRows(const Launch& launch) override {
     std::vector<int> rows;
     BIREME_RETURN_IF_ERROR(On(device_, [&] {
-      thrust::device_vector<int> failed(launch.rows);
+      DeviceVector<int> failed(launch.rows);
+      Allocator<char> scratch;
       const thrust::counting_iterator<int> first(0);
-      const auto end = thrust::copy_if(thrust::device, first, first + launch.rows, launch.verdicts,
-                                       failed.begin(), Failed());
+      const auto end = thrust::copy_if(thrust::cuda::par(scratch), first, first + launch.rows,
+                                       launch.verdicts, failed.begin(), Failed());
       rows.resize(end - failed.begin());
       thrust::copy(failed.begin(), end, rows.begin());
     }));
@@ -186,7 +197,7 @@ class CudaDevice final : public Device {
              .driver = Concat(driver / 1000, ".", driver % 1000 / 10),
              .shared_words = static_cast<int>(properties.sharedMemPerBlockOptin / 4),
              .max_warps = properties.maxThreadsPerBlock / 32};
-    info_.wgmma = BIREME_WGMMA && info_.architecture == 90;
+    info_.wgmma = BIREME_WGMMA != 0 && info_.architecture == 90;
   }
 
   const DeviceInfo& info() const override { return info_; }

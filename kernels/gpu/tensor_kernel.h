@@ -42,6 +42,9 @@ class TensorMachine {
 
   BIREME_DEVICE TensorMachine(const Launch& launch, const Share& share, uint32_t* shared)
       : launch_(launch), share_(share), shared_(shared), lane_(A::Lane()) {
+    const int warp = (share.prime * launch.block_count + share.block) * launch.warps + A::Warp();
+    near_entries_ = shared + kModuli + A::Warp() * near() * kEntryWords;
+    far_entries_ = launch.far + warp * (kEntries - near()) * kEntryWords;
     A::CopyToShared(shared, share.tables, kModuli);
     if constexpr (kWgmma) A::FenceSharedForWgmma();
     A::Barrier();
@@ -152,10 +155,9 @@ class TensorMachine {
   // Entry 0 is no part of the table, and so comes last.
   BIREME_DEVICE uint32_t* Entry(int entry) const {
     const int place = (entry - 1) & (kEntries - 1);
-    if (place < near()) return shared_ + kModuli + (A::Warp() * near() + place) * kEntryWords;
-    const int warp =
-        (share_.prime * launch_.block_count + share_.block) * launch_.warps + A::Warp();
-    return launch_.far + (warp * (kEntries - near()) + place - near()) * kEntryWords;
+    const int far_place = place - near();
+    return far_place < 0 ? near_entries_ + place * kEntryWords
+                         : far_entries_ + far_place * kEntryWords;
   }
 
   // Gives registers i to i + 3 of the chosen entry, or of one if none is. It reads them all.
@@ -271,6 +273,8 @@ class TensorMachine {
   const Launch& launch_;
   Share share_;
   uint32_t* shared_;
+  uint32_t* near_entries_;
+  uint32_t* far_entries_;
   V lane_;
   V a_moduli_[R];
   V b_moduli_[R];

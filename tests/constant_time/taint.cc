@@ -86,8 +86,8 @@ void UseEveryKernel(const cpu::InstructionSet& isa, const Engine& engine) {
   }
 }
 
-// Every shape of the GPU kernels, with short primes to save time, and then the whole engine.
-void UseGpuKernels() {
+// Every shape of the GPU kernels, with short primes to save time.
+void UseEveryShape() {
   const cpu::CpuEngine host("portable", cpu::kPortable);
   const auto card = Must(offload::Card::Open(gpu::MakeEmulatedDevice(), /*cache_bytes=*/0));
   const Factors factors = SecretKey(TestKey::Random({64, 448}, 3)).factors();
@@ -100,30 +100,36 @@ void UseGpuKernels() {
     const Status status = trial.Run(shape, /*narrow=*/true, SecretRandom);
     if (!status.message().ends_with("failed their check")) throw std::logic_error(status.message());
   }
+}
 
+uint8_t UseGpuEngine() {
   std::vector<std::unique_ptr<offload::Card>> cards;
   cards.push_back(Must(offload::Card::Open(gpu::MakeEmulatedDevice(), GpuOptions().cache_bytes)));
   cards.front()->channel_kernel = true;
   const offload::GpuEngine engine("cuda-emulated",
                                   std::make_unique<offload::Fleet>(std::move(cards), GpuOptions()),
                                   Must(OpenCpuEngine(SeededRandom)), /*gpu_from=*/0, SecretRandom);
-  UseKey(TestKey::Random({264, 264, 264}), engine);
+  return UseKey(TestKey::Random({264, 264, 264}), engine);
+}
+
+int Leak(uint8_t secret) {
+  static std::array<volatile uint8_t, 256> table;
+  table[0] = table[secret];
+  return 0;
 }
 
 int Main(const std::string& name, bool leak) {
   if (name == "cuda-emulated") {
-    UseGpuKernels();
+    const uint8_t secret = UseGpuEngine();
+    if (leak) return Leak(secret);
+    UseEveryShape();
     return 0;
   }
   const cpu::InstructionSet* const isa = FindInstructionSet(name);
   if (isa == nullptr) return kExitSkipped;
   const cpu::CpuEngine engine(name, *isa);
   const uint8_t secret = UseKey(TestKey::Random({1024, 1024}), engine);
-  if (leak) {
-    static std::array<volatile uint8_t, 256> table;
-    table[0] = table[secret];
-    return 0;
-  }
+  if (leak) return Leak(secret);
   UseKey(TestKey::Random({342, 341, 341}, 3), engine);
   UseKey(TestKey::Random({300, 725}, TwoTo(64) + 13), engine);
   UseEveryKernel(*isa, engine);

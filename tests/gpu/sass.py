@@ -40,9 +40,13 @@ def products(code):
     return count(code, "IMMA", "IGMMA")
 
 
+def target(branch):
+    return int(branch.operands.split()[-1], 16)
+
+
 def loops(code):
     """The code that each backward branch spans."""
-    ends = [(int(i.operands.split()[-1], 16), i.address) for i in code if i.name == "BRA"]
+    ends = [(target(i), i.address) for i in code if i.name == "BRA"]
     return [[i for i in code if start <= i.address <= end] for start, end in ends if start < end]
 
 
@@ -58,7 +62,7 @@ class Kernel:
 
     @cached_property
     def window(self):
-        """The loop over the exponent, as its squaring and the rest, which holds the other product."""
+        """The loop over the exponent, as its squaring and the rest, with the other product."""
         found = [loop for loop in loops(self.code) if products(loop)]
         pairs = [
             (outer, inner)
@@ -77,17 +81,14 @@ class Kernel:
 
     def detours(self):
         """What could make the window loop's path or addresses differ from one turn to the next."""
-        code = self.window[0] + self.window[1]
-        ends = {part[-1].address for part in self.window}
-        return [
-            i
-            for i in code
-            # sm_80 and sm_89 leave a long loop by a CALL just before its last branch.
-            if (
-                i.name in ("BRA", "BRX", "CALL") and i.address + 16 * (i.name == "CALL") not in ends
-            )
-            or (i.name in MEMORY and i.guarded)
-        ]
+        found = []
+        for part in self.window:
+            *branches, back = [i for i in part if i.name in ("BRA", "BRX", "CALL")]
+            # A loop has one test. If that is not its last branch, it is an exit just before it.
+            if not back.guarded and branches and target(branches[-1]) > back.address:
+                branches.pop()
+            found += branches + [i for i in part if i.name in MEMORY and i.guarded]
+        return found
 
 
 def output_of(*command):

@@ -21,8 +21,8 @@ PIPE_CYCLES, WIDE_CYCLES = 2, 4
 SHARED_BYTES, L2_BYTES = 32, 6
 # What a warp waits at a barrier, for shared memory or for a shuffle, beyond its stall counts.
 WAIT_CYCLES = 30
-# Six launches, two copies and the host's own work.
-OVERHEAD_SECONDS = 100e-6
+# Six launches at 3, two copies of 256 KB at 15, and two steps with a thread to a row at 10.
+OVERHEAD_SECONDS = 68e-6
 
 KEYS = [(2048, 2), (2048, 3), (3072, 2), (3072, 3), (4096, 2), (4096, 3), (4096, 4)]
 
@@ -145,7 +145,7 @@ class Model:
         return 4 * SMS * HERTZ / (power + steps)
 
     def latency(self, kernel, bits, primes, rows):
-        """Seconds for one call of at most a wave, on the channel kernel."""
+        """Seconds on the device for at most a wave of the channel kernel. The host's are apart."""
         blocks = ceil(primes * ceil(rows / kernel.shape["rows"]) / SMS)
         assert blocks <= kernel.shape["blocks_per_sm"]
         warp = warp_cost(kernel, bits, primes)
@@ -162,9 +162,7 @@ def main():
             f"{r} {kernel.per_product(lambda code, r=r: cost(code)[r]):5.0f}" for r in resources
         ]
         spills = kernel.per_product(lambda code: sass.count(code, "LDL", "STL"))
-        print(
-            f"{kernel.name:24} {'  '.join(cells)}  registers {kernel.registers}  spills {spills:.1f}"
-        )
+        print(f"{kernel.name:24}", *cells, f"registers {kernel.registers}  spills {spills:.1f}")
     print("\nModelled, in millions of operations a second: with no overlap, and the ceiling")
     for bits, primes in KEYS:
         for kernel in model.kernels_for(bits, primes):

@@ -14,6 +14,11 @@ HELPERS = ("openssl/", "fmt/", "nlohmann/", "CLI/")
 MAY_INCLUDE = {
     "kernels/": ("kernels/",),
     "kernels/core/": ("kernels/core/", "valgrind/"),
+    "kernels/cpu/": ("kernels/core/", "kernels/cpu/"),
+    "kernels/rns/": ("kernels/core/", "kernels/rns/"),
+    "kernels/gpu/": ("kernels/(core|rns|gpu)/",),
+    "kernels/gpu/cuda_device.cu": ("kernels/(core|rns|gpu)/", "thrust/"),
+    "kernels/offload/": ("kernels/(core|rns|gpu|offload)/",),
     "service/": ("kernels/", "service/(?!server/)", *HELPERS),
     "service/padding/": ("kernels/core/", "service/base/", "service/padding/", "openssl/"),
     "service/server/": ("kernels/", "service/", "spdlog/", *HELPERS, *GRPC),
@@ -31,7 +36,7 @@ def violations(path, text):
 
 @pytest.mark.parametrize("folder", ["kernels", "service", "clients"])
 def test_no_file_includes_what_its_folder_may_not(folder):
-    files = [p for p in (ROOT / folder).rglob("*") if p.suffix in (".h", ".cc")]
+    files = [p for p in (ROOT / folder).rglob("*") if p.suffix in (".h", ".cc", ".cuh", ".cu")]
     assert files
     found = {p: violations(str(p.relative_to(ROOT)), p.read_text()) for p in files}
     assert {path: names for path, names in found.items() if names} == {}

@@ -19,13 +19,13 @@ def test_the_kernels_build_alone_and_are_right_on_arm():
     build, compiler = BUILD / "arm", "aarch64-linux-gnu-g++"
     output_of(
         *("cmake", "-S", ROOT / "kernels", "-B", build, "-G", "Ninja"),
-        *("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64"),
+        *("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64", "-DBIREME_CUDA=OFF"),
         *(f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON"),
     )
     output_of("cmake", "--build", build)
     output_of(
         *(compiler, "-std=c++20", "-O2", "-static", "-I", ROOT, "-o", build / "standalone"),
-        *(ROOT / "tests/kernels/standalone.cc", "-L", build / "lib"),
-        *("-lbireme_engines", "-lbireme_cpu", "-lbireme_core"),
+        *(ROOT / "tests/kernels/standalone.cc",),
+        *("-Wl,--start-group", *(build / "lib").iterdir(), "-Wl,--end-group"),
     )
     assert output_of("qemu-aarch64", build / "standalone", "auto") == b"portable\n"

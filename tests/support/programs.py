@@ -13,7 +13,9 @@ from bireme.v1 import bireme_pb2_grpc
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BIREME_BUILD", ROOT / "build")).resolve()
 BIN = BUILD / "bin"
-PATIENCE = 600  # Seconds. Only a hang takes this long.
+PTXSIM = ROOT / "tests/gpu/ptxsim/ptxsim"
+os.environ.setdefault("PTXSIM_CACHE", str(BUILD / "ptxsim"))
+PATIENCE = 1200  # Seconds. Only a hang takes this long.
 
 
 def run(*command, stdin=b"", env=None):
@@ -53,11 +55,12 @@ def openssl(*arguments, **options):
 class Server:
     """`bireme serve`, from its `listening` line to the end of the `with` block."""
 
-    def __init__(self, *arguments, listen="127.0.0.1:0"):
+    def __init__(self, *arguments, listen="127.0.0.1:0", under=()):
+        command = (*under, BIN / "bireme", "serve", "--listen", listen, *arguments)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._channels = []
         self.process = subprocess.Popen(
-            [str(word) for word in (BIN / "bireme", "serve", "--listen", listen, *arguments)],
+            [str(word) for word in command],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=self._log,

@@ -1,0 +1,230 @@
+"""The real `cuda` engine, with its compiled PTX, launch code and Thrust, under ptxsim."""
+
+import json
+import re
+from functools import cache
+
+import pytest
+from calls import outcomes, sign_batch
+from keys import Key, digest_of
+from programs import BIN, BUILD, PTXSIM, Server, openssl, output_of, run
+
+CUDA = ["--engine", "cuda"]
+# `auto` leaves a lone operation to the CPU unless it is told otherwise.
+AUTO = ["--engine", "auto", "--gpu-from", "1"]
+
+
+@pytest.fixture(scope="module")
+def short_key(tmp_path_factory):
+    """Several times quicker to simulate."""
+    return Key.generate(tmp_path_factory.mktemp("keys") / "short.pem", 1024)
+
+
+def simulate(simulator, *arguments, **options):
+    done = run(PTXSIM, *simulator, BIN / "bireme", *arguments, **options)
+    return done.returncode, done.stdout, done.stderr.decode()
+
+
+def sign(simulator, path, *options):
+    return simulate(simulator, "sign", "--key-file", path, "--allow-weak", *options, "-")
+
+
+@cache
+def launches(path, kernel):
+    """The kernel of each launch in one `sign`. The last six are those of the signature."""
+    log = sign(["--trace"], path, *CUDA, "--kernel", kernel)[2]
+    return re.findall(r"^ptxsim: trace \d+ (\S+)", log, re.M)
+
+
+def first_power(path, kernel):
+    return 1 + next(i for i, name in enumerate(launches(path, kernel)) if "Exponentiate" in name)
+
+
+@pytest.mark.parametrize("kernel", ["tensor", "channel"])
+@pytest.mark.parametrize("card", ["h100", "a100", "l4"])
+def test_each_kernel_gives_openssls_signature_on_each_card(key, card, kernel):
+    assert sign(["--gpu", card], key.path, *CUDA, "--kernel", kernel) == (0, key.sign(b""), "")
+
+
+@pytest.mark.parametrize("card", ["h100", "a100", "l4"])
+def test_every_shape_agrees_with_the_cpu_engine(card):
+    seed = ["--seed", len(card) + ord(card[0])]  # Each card's warps run in another order.
+    table = output_of(PTXSIM, "--gpu", card, *seed, BUILD / "tests/gpu-check", "verify", "--quick")
+    skipped = re.findall(r"^\| (.*?),.*skipped", table.decode(), re.M)
+    wgmma = [f"wgmma {bits}" for bits in (683, 1024, 1024, 1536, 2048)]
+    assert skipped == {"h100": [], "a100": wgmma, "l4": [*wgmma, "mma.sync 2048"]}[card]
+
+
+def test_decryption(key):
+    options = ["decrypt", "--key-file", key.path, *CUDA, "--check-on-host", "-"]
+    assert simulate([], *options, stdin=key.encrypt(b"secret")) == (0, b"secret", "")
+
+
+def test_a_4096_bit_key_fits_only_the_channel_kernel_of_an_l4(tmp_path):
+    key = Key.generate(tmp_path / "k.pem", 4096)
+    assert sign(["--gpu", "l4"], key.path, *CUDA) == (0, key.sign(b""), "")
+    status, _, error = sign(["--gpu", "l4"], key.path, *CUDA, "--kernel", "tensor")
+    assert status == 1
+    assert "no GPU kernel fits" in error
+
+
+def test_an_unfit_key_stops_cuda_and_is_left_to_the_cpu_by_auto_with_one_warning(tmp_path):
+    path = tmp_path / "long.pem"
+    openssl("genrsa", "-primes", 4, "-out", path, 4104)
+    status, _, error = sign([], path, *CUDA, "--kernel", "channel")
+    assert status == 1
+    assert "no GPU kernel fits a modulus of 4104 bits" in error
+
+    options = ["--key-file", f"a={path}", "--key-file", f"b={path}", "--kernel", "channel"]
+    with Server(*options, *AUTO, under=[PTXSIM]) as server:
+        [signature] = outcomes(server.rpc.SignBatch(sign_batch("b", [digest_of("")])))
+        assert signature == openssl("dgst", "-sha256", "-sign", path)
+        assert server.log().count("served by the CPU") == 1
+
+
+@pytest.mark.parametrize("kernel", ["tensor", "channel"])
+def test_branches_and_addresses_are_the_same_for_every_key_and_message(tmp_path, kernel):
+    def trace(name, bits):
+        key = Key.generate(tmp_path / name, bits)
+        options = ["sign", "--key-file", key.path, "--allow-weak", *CUDA, "--kernel", kernel, "-"]
+        status, _, log = simulate(["--trace"], *options, stdin=name.encode())
+        assert status == 0
+        return re.findall(r"^ptxsim: trace (.*)", log, re.M)
+
+    first = trace("one", 1024)
+    assert first == trace("two", 1024)
+    assert first != trace("longer", 1056)  # Its length is public, and shows.
+
+
+def test_a_service_spreads_a_batch_over_two_devices(short_key):
+    options = ["--key-file", short_key.path, "--allow-weak", *CUDA, "--kernel", "channel"]
+    with Server(*options, "--threads", 1, under=[PTXSIM, "--devices", 2, "--sms", 1]) as server:
+        assert "GPU 0" in server.banner[1]
+        assert "GPU 1" in server.banner[1]
+        digests = [digest_of(i) for i in range(70)]
+        expected = [short_key.sign_digest(digest) for digest in digests]
+        assert outcomes(server.rpc.SignBatch(sign_batch("short", digests))) == expected
+
+
+def test_doctor_tests_each_device():
+    status, report, _ = simulate(["--devices", 2, "--gpu", "l4"], "doctor", "--json")
+    report = json.loads(report)
+    assert status == 0
+    assert report["auto"].startswith("cuda+")
+    assert [(g["architecture"], g["self_test"]) for g in report["gpus"]] == [(89, "passed")] * 2
+
+
+def test_bench_reaches_the_gpu():
+    options = ["--bits", 768, "--allow-weak", "--batch", 8, "--seconds", 0, "--kernel", "channel"]
+    status, report, _ = simulate([], "bench", *CUDA, *options, "--json")
+    assert status == 0
+    assert [row["engine"] for row in json.loads(report)["results"]] == ["cuda"]
+
+
+def test_auto_measures_its_crossovers_at_start_up(key):
+    with Server("--key-file", key.path, under=[PTXSIM]) as server:
+        pattern = r"engine    cuda\+\w+, .*wgmma kernel from \d+ rows; the CPU below \d+ rows\)"
+        assert re.fullmatch(pattern, server.banner[1])
+
+
+@pytest.mark.parametrize(
+    ("simulator", "options", "words"),
+    [
+        (["--devices", 0], CUDA, "finds no GPU"),
+        ([], [*CUDA, "--gpus", "1"], "there is no GPU 1"),
+        ([], [*AUTO, "--gpus", "1"], "there is no GPU 1"),
+        (["--devices", 0], [*AUTO, "--gpus", "0"], "--gpus names a GPU"),
+    ],
+)
+def test_a_gpu_that_was_asked_for_and_is_missing_is_an_error(key, simulator, options, words):
+    status, signature, error = sign(simulator, key.path, *options)
+    assert (status, signature) == (1, b"")
+    assert words in error
+
+
+class TestFaults:
+    def test_a_failed_self_test_stops_cuda_and_makes_auto_take_mma_sync(self, short_key):
+        fault = ["--flip-mma", f"{first_power(short_key.path, 'tensor')}:3"]
+        status, signature, error = sign(fault, short_key.path, *CUDA, "--kernel", "tensor")
+        assert (status, signature) == (1, b"")
+        assert "wgmma kernel for 683-bit primes failed its self-test" in error
+
+        status, signature, error = sign(fault, short_key.path, *AUTO, "--kernel", "tensor")
+        assert (status, signature) == (0, short_key.sign(b""))
+        assert "trying the slower mma.sync kernel" in error
+
+    def test_auto_takes_the_cpu_when_mma_sync_fails(self, short_key):
+        fault = ["--gpu", "a100", "--flip-mma", f"{first_power(short_key.path, 'tensor')}:3"]
+        status, signature, error = sign(fault, short_key.path, *AUTO)
+        assert (status, signature) == (0, short_key.sign(b""))
+        assert "computing on the CPU alone" in error
+
+    @pytest.mark.parametrize(
+        ("flip", "stage", "occurrence"),
+        [
+            ("--flip-store", "pack", 257),
+            ("--flip-mma", "operate", 5000),
+            ("--flip-store", "operate", 1),
+            ("--flip-store", "recombine", 9),
+            ("--flip-mma", "reencrypt", 3),
+            ("--flip-store", "unpack", 1),
+        ],
+    )
+    def test_a_flipped_bit_voids_the_launch(self, short_key, flip, stage, occurrence):
+        stages = ["pack", "operate", "recombine", "reencrypt", "verify", "unpack"]
+        launch = len(launches(short_key.path, "channel")) - 5 + stages.index(stage)
+        fault = [flip, f"{launch}:{occurrence}"]
+        status, signature, error = sign(fault, short_key.path, *CUDA, "--kernel", "channel")
+        assert (status, signature) == (0, short_key.sign(b""))
+        assert "the launch is void" in error
+
+    def test_a_device_lost_while_failed_rows_are_listed_does_not_end_the_program(self, short_key):
+        names = launches(short_key.path, "channel")
+        fault = ["--lose-device", 1 + next(i for i, name in enumerate(names) if "Select" in name)]
+        status, signature, _ = sign(fault, short_key.path, *AUTO, "--kernel", "channel")
+        assert (status, signature) == (0, short_key.sign(b""))
+
+    @pytest.mark.parametrize("from_the_end", [0, 4, 5, 12])
+    def test_a_lost_device_fails_cuda_and_not_auto(self, short_key, from_the_end):
+        fault = ["--lose-device", len(launches(short_key.path, "channel")) - from_the_end]
+        status, signature, error = sign(fault, short_key.path, *CUDA, "--kernel", "channel")
+        assert (status, signature) == (1, b"")
+        assert "no GPU is left in service" in error
+
+        status, signature, error = sign(fault, short_key.path, *AUTO, "--kernel", "channel")
+        assert (status, signature) == (0, short_key.sign(b""))
+        assert "out of service" in error
+
+    def test_a_service_carries_on_after_its_device_is_lost(self, short_key):
+        # Loading the key takes what `sign` does before its signature.
+        fault = ["--lose-device", len(launches(short_key.path, "channel")) - 4]
+        options = ["--key-file", short_key.path, "--allow-weak", *AUTO, "--kernel", "channel"]
+        digests = [digest_of(i) for i in range(40)]
+        with Server(*options, under=[PTXSIM, *fault]) as server:
+            assert "out of service" not in server.log()
+            for _ in range(2):
+                reply = server.rpc.SignBatch(sign_batch("short", digests))
+                assert outcomes(reply) == [short_key.sign_digest(digest) for digest in digests]
+            assert server.log().count("out of service") == 1
+
+    def test_a_failed_allocation_fails_cuda_and_not_auto(self, short_key):
+        def attempt(allocation, engine):
+            fault = ["--fail-alloc", allocation]
+            return sign(fault, short_key.path, *engine, "--kernel", "channel")
+
+        # The last is for the key's tables; the first is in the self-test.
+        last, none = 1, 128
+        while none - last > 1:
+            middle = (last + none) // 2
+            last, none = (middle, none) if attempt(middle, CUDA)[0] else (last, middle)
+        for allocation in (1, last):
+            status, signature, error = attempt(allocation, CUDA)
+            assert (status, signature) == (1, b"")
+            assert "out of memory" in error
+            status, signature, error = attempt(allocation, AUTO)
+            assert (status, signature) == (0, short_key.sign(b""))
+            assert "out of memory" in error
+
+
+def test_ptxsim_itself():
+    output_of(PTXSIM.with_name("selftest.sh"))
