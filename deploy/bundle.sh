@@ -54,3 +54,4 @@ done
 
 tar -czf "$tarball" -C "$work" --owner=0 --group=0 bireme
 echo "wrote $tarball, $(($(stat -c %s "$tarball") / 1000000)) MB"
+grep -qa nv_fatbin "$built/bireme" || echo "It has the CPU engines only: the build found no nvcc." >&2

@@ -1,5 +1,5 @@
 # Batched modular arithmetic. Also a project by itself, which needs only a compiler.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.22)
 if(NOT PROJECT_NAME)
   project(bireme_kernels CXX)
   include(settings.cmake)

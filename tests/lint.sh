@@ -26,7 +26,7 @@ check() {
 cuda=$(dirname "$(dirname "$(realpath "$CUDACXX")")")
 export cuda
 
-# CMake knows the flags of the C++ sources, but for ptxsim's. It knows only nvcc's for the others.
+# CMake knows the flags of the C++ sources that it builds, and only nvcc's for the others.
 tidy_one() {
   local flags=(-std=c++20 -I "$PWD" -isystem "$cuda/include")
   case $1 in
@@ -37,7 +37,7 @@ tidy_one() {
         --cuda-path="$cuda" -isystem "$cuda/include/cccl" -idirafter build/lint \
         -Wno-unknown-cuda-version
       ;;
-    tests/gpu/ptxsim/*) clang-tidy --quiet "$1" -- "${flags[@]}" ;;
+    tests/gpu/ptxsim/* | kernels/gpu/no_cuda.cc) clang-tidy --quiet "$1" -- "${flags[@]}" ;;
     *) clang-tidy --quiet "$1" -p build ;;
   esac
 }

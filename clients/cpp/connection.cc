@@ -125,6 +125,7 @@ Error Connection::Explain(const grpc::Status& status) const {
   } else if (status.error_code() == grpc::UNIMPLEMENTED) {
     message = "the server at " + address_ + " does not offer this call; check that it is bireme";
   }
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): only the common codes have names.
   return {.code = static_cast<ErrorCode>(status.error_code()), .message = message};
 }
 

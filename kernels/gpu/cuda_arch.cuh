@@ -95,6 +95,7 @@ struct CudaArch {
 
   // Gives each lane its word of N cores, which are kStride words apart in shared memory.
   template <int N, int kStride>
+  // NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes it.
   static BIREME_DEVICE void LoadCores(V* x, const uint32_t* cores) {
     const V row = Lane() & (8 * N - 1);
     const V at = SharedAddress(cores) + 16 * row + 4 * (kStride - rns::kCoreWords) * (row >> 3);

@@ -19,9 +19,10 @@
 #include "kernels/gpu/shapes.h"
 
 namespace bireme::gpu {
+namespace {
 
 // For steps with a thread to a row. Thrust would crowd a few thousand rows onto a few SMs.
-inline constexpr int kRowThreads = 64;
+constexpr int kRowThreads = 64;
 
 template <class Step>
 __global__ void __launch_bounds__(kRowThreads) RowKernel(const __grid_constant__ Step step) {
@@ -32,8 +33,6 @@ __global__ void __launch_bounds__(kRowThreads) RowKernel(const __grid_constant__
 struct Failed {
   BIREME_HOST_DEVICE bool operator()(uint32_t verdict) const { return verdict != 1; }
 };
-
-namespace {
 
 void Check(cudaError_t error) {
   if (error == cudaErrorMemoryAllocation) throw std::bad_alloc();
@@ -87,7 +86,7 @@ class DeviceMemory final : public Memory {
 
 class PinnedMemory final : public Memory {
  public:
-  explicit PinnedMemory(size_t words) {
+  PinnedMemory(int device, size_t words) : device_(device) {
     void* data = nullptr;
     Check(cudaMallocHost(&data, words * sizeof(uint32_t)));
     words_ = {static_cast<uint32_t*>(data), words};
@@ -95,12 +94,13 @@ class PinnedMemory final : public Memory {
 
   ~PinnedMemory() override {
     Wipe(words_);
-    cudaFreeHost(words_.data());
+    std::ignore = On(device_, [this] { Check(cudaFreeHost(words_.data())); });
   }
 
   std::span<uint32_t> words() override { return words_; }
 
  private:
+  int device_;
   std::span<uint32_t> words_;
 };
 
@@ -109,8 +109,10 @@ class CudaStream final : public Stream {
   explicit CudaStream(int device) : device_(device) {}
 
   ~CudaStream() override {
-    if (finished_ != nullptr) cudaEventDestroy(finished_);
-    if (stream_ != nullptr) cudaStreamDestroy(stream_);
+    std::ignore = On(device_, [this] {
+      if (finished_ != nullptr) cudaEventDestroy(finished_);
+      if (stream_ != nullptr) cudaStreamDestroy(stream_);
+    });
   }
 
   void Open() {
@@ -206,7 +208,7 @@ class CudaDevice final : public Device {
     std::unique_ptr<Memory> memory;
     BIREME_RETURN_IF_ERROR(On(info_.index, [&] {
       if (place == Place::kPinned) {
-        memory = std::make_unique<PinnedMemory>(words);
+        memory = std::make_unique<PinnedMemory>(info_.index, words);
       } else {
         memory = std::make_unique<DeviceMemory>(info_.index, words);
       }

@@ -18,8 +18,6 @@ constexpr int kThreads = 32 * kShapes[kShape].warps;
 template <int kShape>
 constexpr int kBlocksPerSm = kShapes[kShape].blocks_per_sm;
 
-}  // namespace
-
 template <int kShape>
 __global__ void __launch_bounds__(kThreads<kShape>, kBlocksPerSm<kShape>)
     ExponentiateKernel(const __grid_constant__ Launch launch, Pass pass) {
@@ -34,6 +32,8 @@ template <int... kShape>
 CudaKernel Choose(int shape, std::integer_sequence<int, kShape...> /*all*/) {
   return std::array<CudaKernel, sizeof...(kShape)>{ExponentiateKernel<kShape>...}[shape];
 }
+
+}  // namespace
 
 CudaKernel CudaKernelFor(int shape) {
   return Choose(shape, std::make_integer_sequence<int, kShapes.size()>());

@@ -3,7 +3,8 @@
 namespace bireme::offload {
 namespace {
 
-constexpr int kPipes = 4;
+// As many as CUDA has queues by default.
+constexpr int kPipes = 8;
 
 }  // namespace
 

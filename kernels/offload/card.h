@@ -1,6 +1,7 @@
 // One device, and what the engine keeps for it.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
@@ -36,6 +37,10 @@ struct Card {
   std::optional<gpu::Kernel> tensor_kernel;
   bool channel_kernel = false;
   size_t tensor_from = 0;  // See GpuOptions.
+
+  // Since the last launch that passed.
+  std::atomic<int> void_launches = 0;
+  std::atomic<bool> short_of_memory = false;
 };
 
 }  // namespace bireme::offload

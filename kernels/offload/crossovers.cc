@@ -12,13 +12,15 @@ namespace {
 
 constexpr int kSet = 1;
 constexpr int kPrimes = 2;
-constexpr std::chrono::milliseconds kPatience(20);
+constexpr int kRuns = 6;
+constexpr std::chrono::milliseconds kPatience(500);
 
-// The shortest of the runs that fit the patience.
+// The shortest of several runs, of which the first also builds tables and buffers.
 Result<double> Seconds(const std::function<Status()>& run) {
   using Clock = std::chrono::steady_clock;
   Clock::duration best = Clock::duration::max();
-  for (const Clock::time_point start = Clock::now(); Clock::now() - start < kPatience;) {
+  const Clock::time_point start = Clock::now();
+  for (int i = 0; i < kRuns && (i == 0 || Clock::now() - start < kPatience); ++i) {
     const Clock::time_point before = Clock::now();
     BIREME_RETURN_IF_ERROR(run());
     best = std::min(best, Clock::now() - before);

@@ -6,6 +6,9 @@
 namespace bireme::offload {
 namespace {
 
+// In a row. One corrupt table can void every launch in flight, so this is well above their number.
+constexpr int kMostVoidLaunches = 32;
+
 // The throughput kernel wins when there are many rows, and their keys fill at least half of its
 // blocks. Requires: the card serves the set, and the longest share is first.
 int ChooseShape(const std::deque<Share>& waiting, const PipePool::Lease& lease) {
@@ -62,7 +65,7 @@ Status Fleet::Run(std::vector<Share> shares, const RandomSource& random) {
     } else if (flying.empty()) {
       return UnavailableError("no GPU is left in service; restart, or use --engine auto");
     } else {
-      if (Status settled = Settle(flying.front(), waiting); !settled.ok()) outcome = settled;
+      if (const Status settled = Settle(flying.front(), waiting); !settled.ok()) outcome = settled;
       flying.pop_front();
     }
   }
@@ -71,21 +74,30 @@ Status Fleet::Run(std::vector<Share> shares, const RandomSource& random) {
 
 Status Fleet::Settle(Sortie& sortie, std::deque<Share>& waiting) {
   Flight& flight = *sortie.flight;
-  Status failure = sortie.started.ok() ? flight.Finish() : sortie.started;
-  if (failure.ok()) return {};
-
   Card& card = *sortie.lease.card;
   const std::vector<Share>& shares = flight.plan().shares;
-  const std::string what = Concat("GPU ", card.info().index, ": ", failure.message());
-  if (failure.code() == Code::kUnavailable) {
-    if (pool_.Retire(card)) options_.warn(what + "; it is out of service from now on");
+  const auto retire = [&](std::string_view why) {
+    if (pool_.Retire(card)) options_.warn(Concat(why, "; it is out of service from now on"));
     waiting.insert(waiting.begin(), shares.begin(), shares.end());
+    return Status();
+  };
+  // Its check may be what failed, so nothing that it has in flight can be trusted.
+  if (std::ranges::count(pool_.InService(), &card) == 0) return retire("");
+
+  const Status failure = sortie.started.ok() ? flight.Finish() : sortie.started;
+  if (failure.ok()) {
+    card.void_launches = 0;
+    card.short_of_memory = false;
     return {};
   }
-  if (failure.code() != Code::kInternal) {
+  const std::string what = Concat("GPU ", card.info().index, ": ", failure.message());
+  if (failure.code() == Code::kUnavailable) return retire(what);
+  if (failure.code() == Code::kResourceExhausted && !card.short_of_memory.exchange(true)) {
     options_.warn(what);
-    return About(Concat("GPU ", card.info().index), failure);
   }
+  if (failure.code() != Code::kInternal) return {failure.code(), what};
+  if (++card.void_launches == kMostVoidLaunches)
+    return retire(what + ", as in many launches before");
 
   options_.warn(what + "; the launch is void, and its tables will be built anew");
   Status outcome;

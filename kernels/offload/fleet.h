@@ -18,8 +18,9 @@ class Fleet {
       : cards_(std::move(cards)), options_(std::move(options)), pool_(cards_) {}
 
   // Fails if a task is left undone. A launch with a wrong result is void: its keys' tables are
-  // built anew, and its rows run again, those to blame only once. A card that fails is not used
-  // again, and its rows go to the others. Requires: see Plan::Take.
+  // built anew, and its rows run again, those to blame only once. A card that fails, or voids
+  // launch after launch, is not used again, and its rows go to the others. Requires: see
+  // Plan::Take.
   Status Run(std::vector<Share> shares, const RandomSource& random);
 
   // Wipes the key's tables.

@@ -176,7 +176,7 @@ std::vector<int> Flight::RowsWithWrongTags() const {
       uint32_t tag = std::reduce(output.begin(), output.end());
       for (const Word word : task.input) tag += static_cast<uint32_t>(word + (word >> 32));
       // Public: only a fault makes them differ, and the caller is told of it.
-      if (!Declassify(Equal(tag, output.data()[output.size()]))) wrong.push_back(row);
+      if (!Declassify(Equal(tag, *std::to_address(output.end())))) wrong.push_back(row);
       ++row;
     }
   }

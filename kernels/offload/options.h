@@ -23,7 +23,7 @@ struct GpuOptions {
   std::optional<size_t> tensor_from;
 
   // For the tables of the keys, on each GPU.
-  size_t cache_bytes = size_t{768} << 20;
+  size_t cache_bytes = size_t{640} << 20;
 
   // Told of every fault and every fall-back. Must be thread-safe.
   std::function<void(std::string_view)> warn = [](std::string_view /*line*/) {};

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/core/secret.h"
+#include "kernels/core/words.h"
 
 namespace bireme::offload {
 
@@ -17,7 +17,9 @@ Result<std::span<uint32_t>> Pipe::Reserve(gpu::Place place, size_t words) {
   if (!buffer || buffer->words().size() < words) {
     buffer.reset();
     // Freeing waits for the whole device, so it should be rare.
-    BIREME_ASSIGN_OR_RETURN(buffer, device_->Allocate(place, std::bit_ceil(words)));
+    constexpr size_t kStepWords = size_t{1} << 20;
+    const size_t size = std::min(std::bit_ceil(words), CeilDivide(words, kStepWords) * kStepWords);
+    BIREME_ASSIGN_OR_RETURN(buffer, device_->Allocate(place, size));
   }
   return buffer->words().first(words);
 }

@@ -14,7 +14,7 @@ using gpu::Shape;
 // mma.sync came with Ampere.
 constexpr int kFirstArchitecture = 80;
 // A launch keeps its keys' tables in memory, whatever the cache's limit.
-constexpr size_t kMaxTableBytes = size_t{64} << 20;
+constexpr size_t kMaxTableBytes = size_t{32} << 20;
 // The channel kernel's waves are small, so a launch takes several.
 constexpr size_t kChannelWaves = 8;
 

@@ -13,7 +13,7 @@ Result<std::shared_ptr<const Tables>> TableCache::Get(const Key& key, Pipe& pipe
 
   // The check must share nothing with the operation. One corrupt entry in a common table could
   // pass a result that is right modulo one prime only, which reveals the key.
-  const auto tables = std::make_shared<Tables>();
+  auto tables = std::make_shared<Tables>();
   for (int pass = 0; pass < key.passes(); ++pass) {
     BIREME_ASSIGN_OR_RETURN(const auto words, key.BuildTables(static_cast<gpu::Pass>(pass)));
     BIREME_ASSIGN_OR_RETURN((*tables)[pass], pipe.Upload(words));

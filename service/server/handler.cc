@@ -64,8 +64,9 @@ Result<bool> Handler::Plan(std::string_view key, const Scheme& scheme, std::span
     request.operations.push_back(
         {.key = prepared, .scheme = &scheme, .input = item.input, .status = found.status()});
     has_work |= found.ok();
-    reply_bytes += kOutcomeOverheadBytes +
-                   std::max(kMaxErrorBytes, found.ok() ? prepared->public_key().bytes() : 0);
+    reply_bytes +=
+        kOutcomeOverheadBytes +
+        std::max(kMaxErrorBytes, prepared != nullptr ? prepared->public_key().bytes() : 0);
   }
   if (reply_bytes > kMaxMessageBytes) {
     return InvalidArgumentError("the reply to this batch could exceed ", kMaxMessageBytes,

@@ -14,11 +14,12 @@
 namespace bireme {
 namespace {
 
-// Left alone, glibc keeps each thread's high-water mark of large messages.
-void ReturnFreedMemory() {
+// Left alone, glibc keeps each thread's high-water mark of large messages. But a GPU's slices take
+// megabytes, and mapping those anew for each would cost more than the rest of their handling.
+void ReturnFreedMemory([[maybe_unused]] bool with_gpu) {
 #ifdef __GLIBC__
-  mallopt(M_MMAP_THRESHOLD, 256 << 10);
-  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+  mallopt(M_MMAP_THRESHOLD, with_gpu ? 8 << 20 : 256 << 10);
+  mallopt(M_TRIM_THRESHOLD, with_gpu ? 32 << 20 : 2 << 20);
 #endif
 }
 
@@ -57,11 +58,11 @@ void Announce(const KeyStore& keys, const Engine& engine, const ServeOptions& op
 }  // namespace
 
 Status Serve(const ServeOptions& options) {
-  ReturnFreedMemory();
   std::signal(SIGPIPE, SIG_IGN);
   // The address comes first, or someone might type a passphrase in vain.
   BIREME_ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::Claim(options.listen));
   BIREME_ASSIGN_OR_RETURN(const auto engine, OpenEngine(options.engine, SystemRandom, options.gpu));
+  ReturnFreedMemory(/*with_gpu=*/!engine->gpus().empty());
   BIREME_ASSIGN_OR_RETURN(const KeyStore keys, LoadKeys(options.keys, *engine, options.weak));
   if (!endpoint.is_unix()) {
     LogWarning("every user of this machine can use the keys; --listen unix:PATH keeps them to you");

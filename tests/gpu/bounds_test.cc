@@ -20,7 +20,8 @@ const Z kSlack = TwoTo(17);
 
 Z Sum(const Zs& xs) { return std::accumulate(xs.begin(), xs.end(), Z(0)); }
 Z Product(const Zs& xs) {
-  return std::accumulate(xs.begin(), xs.end(), Z(1), std::multiplies<Z>());
+  return std::accumulate(xs.begin(), xs.end(), Z(1),
+                         [](const Z& x, const Z& y) -> Z { return x * y; });
 }
 
 // The largest value of each byte of registers that are at most `limits`.

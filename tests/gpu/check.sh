@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks and times the GPU kernels on a real GPU. It needs only nvcc, its host compiler and CMake.
+# Checks and times the GPU kernels on a real GPU. It needs only nvcc, its host compiler, and
+# CMake 3.22 or later.
 set -euo pipefail
 
 usage() {
@@ -35,6 +36,10 @@ done
 work=$(mktemp -d)
 trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$work"' EXIT
 check=$build/bin/gpu-check
+bireme=$work/bireme/bin/bireme
+
+# A hang must not use up the rental.
+gpu_check() { timeout 120 "$check" "$@" "${quick[@]}"; }
 
 ask_driver() { nvidia-smi --format=csv,noheader --query-gpu="$1" "${@:2}" 2>/dev/null; }
 
@@ -66,7 +71,7 @@ END
 }
 
 sanitize() {
-  local tool status verdict=0 program
+  local tool status verdict=0 program size
   program=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer) || program=
   if [[ -z $program || -n ${PTXSIM:-} ]]; then
     echo "skipped: there is no compute-sanitizer, or no real GPU"
@@ -74,7 +79,9 @@ sanitize() {
   fi
   for tool in memcheck racecheck synccheck; do
     status=0
-    timeout 60 "$program" --tool "$tool" --error-exitcode 1 "$check" verify --quick \
+    size=(--quick)
+    [[ $tool == memcheck ]] && size=("${quick[@]}")
+    timeout 60 "$program" --tool "$tool" --error-exitcode 1 "$check" verify "${size[@]}" \
       >"$work/log" 2>&1 || status=$?
     case $status in
       0) echo "- $tool: passed" ;;
@@ -86,39 +93,39 @@ sanitize() {
   return $verdict
 }
 
-time_kernels() {
+time_engine() {
   local sampler=
   if command -v nvidia-smi >/dev/null; then
     nvidia-smi --format=csv,noheader --query-gpu=clocks.sm,power.draw -i 0 -lms 200 >"$work/clocks" &
     sampler=$!
   fi
-  "$check" time "${quick[@]}" || return
+  gpu_check engine || return
   echo
   if [[ -n $sampler ]]; then
     kill "$sampler"
     echo "Clock and power when the most was drawn: $(sort -t, -k2 -n "$work/clocks" | tail -n 1)"
     echo
   fi
-  "$check" host "${quick[@]}"
+  gpu_check host
 }
 
 time_service() {
-  local line='' server bireme=$work/bireme/bin/bireme address=unix:$work/socket
+  local line='' server address=unix:$work/socket
   local keygen=() serve=() bench=(--seconds 10)
   if ((${#quick[@]})); then
     keygen=(--bits 512 --allow-weak) serve=(--allow-weak --kernel channel --threads 1)
     bench=(--seconds 0 --batch 32)
   fi
-  tar -xzf "$bundle" -C "$work" && mkfifo "$work/banner" || return
+  mkfifo "$work/banner" || return
   "$bireme" keygen --out "$work/key.pem" "${keygen[@]}" || return
   "$bireme" serve --key-file "$work/key.pem" --engine cuda --listen "$address" "${serve[@]}" \
     >"$work/banner" &
   server=$!
   while [[ $line != listening* ]]; do
-    IFS= read -r line || return
+    IFS= read -r -t 120 line || return
   done <"$work/banner"
-  "$bireme" bench --server "$address" --key key --engine openssl "${bench[@]}" | sed 's/^/    /' ||
-    return
+  timeout 300 "$bireme" bench --server "$address" --key key --engine openssl "${bench[@]}" |
+    sed 's/^/    /' || return
   kill "$server" && wait "$server"
 }
 
@@ -126,16 +133,24 @@ time_service() {
 failed=()
 section() {
   printf '\n## %s\n\n' "$1"
-  "${@:2}" || { printf '\nThis section FAILED.\n' && failed+=("$1"); }
+  "${@:2}" 2>&1 || { printf '\nThis section FAILED.\n' && failed+=("$1"); }
 }
 
+if [[ -n $bundle ]]; then # So that one which is of no use here shows at once.
+  tar -xzf "$bundle" -C "$work"
+  "$bireme" doctor >&2 || true
+fi
 build_kernels >&2
 exec 3>&1 > >(tee "$out")
 recorder=$!
 describe_machine
-section "Against the CPU engine" "$check" verify "${quick[@]}"
+# A process for each kernel, since after a fault CUDA fails every call.
+for kernel in wgmma mma.sync channel; do
+  section "The $kernel kernel, against the CPU engine" gpu_check verify "$kernel"
+  section "The $kernel kernel, a call at a time, with transfers" gpu_check time "$kernel"
+done
+section "The engine under full load, in operations a second" time_engine
 section "compute-sanitizer" sanitize
-section "Speed, with transfers" time_kernels
 if [[ -n $bundle ]]; then section "Through gRPC" time_service; fi
 jobs -p | xargs -r kill 2>/dev/null || true
 exec >&3

@@ -103,7 +103,8 @@ TEST_F(GpuEngineTest, ManyThreadsShareThePipes) {
   const auto root = Must(engine->PrepareRoot(key_.factors()));
   std::vector<std::future<std::vector<Status>>> callers(8);
   for (auto& caller : callers) {
-    caller = std::async(std::launch::async, [&] { return RunRows({{*root, key_}}, 50); });
+    caller =
+        std::async(std::launch::async, [&] { return RunRows({{.root = *root, .key = key_}}, 50); });
   }
   for (auto& caller : callers) EXPECT_THAT(caller.get(), IsEmpty());
 }
@@ -219,7 +220,8 @@ TEST_F(GpuEngineTest, AutoUsesTheCpuTooWhileTheGpuHasABacklog) {
   };
   std::vector<std::future<std::vector<Status>>> callers;
   do {
-    callers.push_back(std::async(std::launch::async, [&] { return RunRows({{*root, key_}}, 16); }));
+    callers.push_back(std::async(std::launch::async,
+                                 [&] { return RunRows({{.root = *root, .key = key_}}, 16); }));
   } while (callers.back().wait_for(std::chrono::milliseconds(100)) != std::future_status::ready &&
            callers.size() < 1000);
   EXPECT_LT(callers.size(), 1000);

@@ -178,6 +178,24 @@ TEST_F(GpuFaultsTest, TheHostsSampleCatchesACheckThatPassesEverything) {
   EXPECT_THAT(warnings_.Take(), HasSubstr("its check passed a wrong result; it is out of service"));
 }
 
+TEST_F(GpuFaultsTest, ADiscreditedCardsOtherLaunchesAreNotReleased) {
+  OpenCuda();
+  tap_.before = At(Stage::kRecombine, 1, [](const Launch& launch) {
+    for (int seat = 0; seat < launch.seats(); ++seat) launch.sums[seat] ^= 1;
+  });
+  tap_.after = At(Stage::kVerify, 1, PassEveryRow);
+  EXPECT_THAT(Run(48), Failures(48, Code::kUnavailable));
+  EXPECT_EQ(tap_.launches, 3);
+}
+
+TEST_F(GpuFaultsTest, ACardThatVoidsLaunchAfterLaunchIsRetired) {
+  OpenAuto();
+  tap_.after = Break({Kernel::kWgmma});
+  for (int call = 0; call < 17; ++call) EXPECT_THAT(Run(), IsEmpty());
+  EXPECT_EQ(tap_.launches, 0);
+  EXPECT_THAT(warnings_.Take(), HasSubstr("as in many launches before; it is out of service"));
+}
+
 TEST_F(GpuFaultsTest, CheckOnHostCatchesAnyOneRow) {
   for (const int seat : {0, 7, 15}) {
     tap_.before = tap_.after = nullptr;
@@ -222,6 +240,8 @@ TEST_F(GpuFaultsTest, AFailedAllocationFailsCudasRowsAndNotAutosAndTheDeviceStay
   tap_.on_allocate = refuse;
   EXPECT_THAT(Run(), IsEmpty());
   EXPECT_THAT(warnings_.Take(), HasSubstr("GPU 0: out of memory"));
+  EXPECT_THAT(Run(), IsEmpty());
+  EXPECT_EQ(warnings_.Take(), "");
   tap_.on_allocate = nullptr;
   EXPECT_THAT(Run(), IsEmpty());
   EXPECT_EQ(tap_.launches, 1);

@@ -1,5 +1,5 @@
 # The program behind tests/gpu/check.sh. Also a project by itself, which needs only kernels/.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.22)
 if(NOT PROJECT_NAME)
   project(bireme_gpu_check CXX)
   set(BIREME_CUDA ON CACHE STRING "")

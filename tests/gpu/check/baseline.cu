@@ -7,9 +7,10 @@
 #include "tests/gpu/check/baseline.h"
 
 namespace bireme::check {
+namespace {
 
-inline constexpr int kThreads = 128;
-inline constexpr int kWindow = 4;
+constexpr int kThreads = 128;
+constexpr int kWindow = 4;
 
 // A kernel's parameter, so that the modulus is a constant operand of every multiplication.
 template <int N>
@@ -89,8 +90,6 @@ __global__ void __launch_bounds__(kThreads)
   Multiply(x, one, c);
   Copy<N>(rows + row * N, x);
 }
-
-namespace {
 
 Status Check(cudaError_t error) {
   return error == cudaSuccess ? Status()

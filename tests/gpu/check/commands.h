@@ -12,7 +12,12 @@ namespace bireme::check {
 struct Rig {
   const Engine& host;
   std::vector<RealKey> keys;
-  bool quick;  // Short primes, few rows and no repeats.
+  bool quick;               // Short primes, few rows and no repeats.
+  std::string_view kernel;  // Empty for all.
+
+  bool Wants(int shape) const {
+    return kernel.empty() || kernel == NameOf(gpu::kShapes[shape].kernel);
+  }
 };
 
 // "wgmma 1024, window 3"

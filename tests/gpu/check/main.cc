@@ -1,7 +1,9 @@
-// gpu-check verify|time|host [--quick]: see tests/gpu/check.sh.
+// gpu-check verify|time|engine|host [--quick] [KERNEL]: see tests/gpu/check.sh.
 // gpu-check shapes: prints the shapes as JSON, for tests/gpu/sass_model.py.
 #include <cstdio>
+#include <set>
 #include <string_view>
+#include <utility>
 
 #include "kernels/engines.h"
 #include "kernels/rns/schedule.h"
@@ -13,7 +15,7 @@ namespace {
 std::string ToJson(const rns::Schedule& schedule, int entries) {
   std::array<int, 2> counts{};
   for (const rns::Step& step : schedule) {
-    const bool skipped = step.save != rns::kNoEntry && step.save >= entries;
+    const bool skipped = step.save != rns::kNoEntry && std::cmp_greater_equal(step.save, entries);
     if (step.op != rns::Op::kRaise && !skipped) ++counts.at(step.op >= rns::Op::kSquare ? 1 : 0);
   }
   return Concat(R"({"entries": )", counts[0], R"(, "products": )", counts[1], "}");
@@ -31,22 +33,19 @@ void PrintShapes() {
   }
 }
 
-Status Run(std::string_view command, bool quick) {
+Status Run(std::string_view command, bool quick, std::string_view kernel) {
   BIREME_ASSIGN_OR_RETURN(const auto host, OpenCpuEngine(Random));
   BIREME_ASSIGN_OR_RETURN(const auto keys, MakeKeys(*host, quick));
   if (command == "host") return TimeHost(keys.front());
   BIREME_ASSIGN_OR_RETURN(gpu::Devices devices, gpu::FindCudaDevices());
-  const Rig rig{.host = *host, .keys = keys, .quick = quick};
+  const Rig rig{.host = *host, .keys = keys, .quick = quick, .kernel = kernel};
+  if (command == "engine") return TimeEngine(rig, devices.front()->info().sms);
   for (auto& device : devices) {
     const gpu::DeviceInfo info = device->info();
     std::printf("GPU %d: %s\n\n", info.index, info.Describe().c_str());
     BIREME_ASSIGN_OR_RETURN(auto card,
                             offload::Card::Open(std::move(device), GpuOptions().cache_bytes));
-    if (command == "time") {  // One card stands for all.
-      BIREME_RETURN_IF_ERROR(TimeShapes(*card, rig));
-      card.reset();
-      return TimeEngine(rig, info.sms);
-    }
+    if (command == "time") return TimeShapes(*card, rig);  // One card stands for all.
     BIREME_RETURN_IF_ERROR(VerifyShapes(*card, rig));
     std::puts("");
   }
@@ -57,17 +56,22 @@ Status Run(std::string_view command, bool quick) {
 }  // namespace bireme::check
 
 int main(int argc, char** argv) {
-  const std::string_view command = argc > 1 ? argv[1] : "";
-  const bool quick = argc > 2 && argv[2] == std::string_view("--quick");
-  if (command == "shapes") {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // A hang or a crash must show how far it got.
+  std::vector<std::string_view> words(argv + 1, argv + argc);
+  const bool quick = std::erase(words, "--quick") > 0;
+  const std::set<std::string_view> commands = {"verify", "time", "engine", "host", "shapes"};
+  if (words.empty() || words.size() > 2 || !commands.contains(words[0])) {
+    std::fputs(
+        "usage: gpu-check verify|time|engine|host|shapes [--quick] [wgmma|mma.sync|channel]\n",
+        stderr);
+    return 2;
+  }
+  if (words[0] == "shapes") {
     bireme::check::PrintShapes();
     return 0;
   }
-  if ((command != "verify" && command != "time" && command != "host") || argc != (quick ? 3 : 2)) {
-    std::fputs("usage: gpu-check verify|time|host [--quick]\n       gpu-check shapes\n", stderr);
-    return 2;
-  }
-  const bireme::Status status = bireme::check::Run(command, quick);
+  const bireme::Status status =
+      bireme::check::Run(words[0], quick, words.size() > 1 ? words[1] : "");
   if (!status.ok()) std::fprintf(stderr, "gpu-check: %s\n", status.message().c_str());
   return status.ok() ? 0 : 1;
 }

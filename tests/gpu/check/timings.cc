@@ -15,7 +15,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-// As many as a card has pipes, and as many again to prepare the next launches.
+// As many as a card has pipes.
 constexpr int kCallers = 8;
 constexpr size_t kManyKeys = 1000;
 
@@ -104,8 +104,9 @@ Result<double> MedianSeconds(double patience, const std::function<Status()>& run
 Status TimeShapes(offload::Card& card, const Rig& rig) {
   std::puts("| Shape | Key | Rows | Milliseconds | Operations a second |\n|---|---|---|---|---|");
   for (int shape = 0; std::cmp_less(shape, gpu::kShapes.size()); ++shape) {
+    if (!rig.Wants(shape) || !offload::Fits(shape, card.info())) continue;
     for (const RealKey& key : rig.keys) {
-      if (key.set != gpu::kShapes[shape].set || !offload::Fits(shape, card.info())) continue;
+      if (key.set != gpu::kShapes[shape].set) continue;
       const size_t wave =
           offload::WaveRows(shape, static_cast<int>(key.factors.list.size()), card.info());
       for (const size_t rows : {size_t{1}, size_t{256}, size_t{1000}, size_t{4096}, wave}) {

@@ -54,6 +54,7 @@ Status VerifyShapes(offload::Card& card, const Rig& rig) {
   std::puts("| Shape | Test | Verdict |\n|---|---|---|");
   bool sound = true;
   for (int shape = 0; std::cmp_less(shape, gpu::kShapes.size()); ++shape) {
+    if (!rig.Wants(shape)) continue;
     const auto report = [&](const std::string& test, const Status& status) {
       std::printf("| %s | %s | %s |\n", NameOfShape(shape).c_str(), test.c_str(),
                   status.ok() ? "passed" : Concat("FAILED: ", status.message()).c_str());
