@@ -54,7 +54,7 @@ build_jobs() {
 configure() {
   local directory=$1
   shift
-  CMAKE_GENERATOR=Ninja cmake -B "$directory" --log-level=WARNING "$@" >&2
+  CMAKE_GENERATOR=Ninja cmake -B "$directory" --log-level=NOTICE "$@" >&2
 }
 
 # build DIRECTORY [CMAKE_OPTION...]
