@@ -27,8 +27,8 @@ if(nvcc_version VERSION_LESS 12.4)
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # sm_80's code also runs on sm_86 and sm_87, and its PTX on any later GPU.
-  set(CMAKE_CUDA_ARCHITECTURES 80 89-real 90a)
+  # sm_80's code also runs on sm_86 and sm_87. The PTX is for ptxsim, and for later GPUs.
+  set(CMAKE_CUDA_ARCHITECTURES 80 89 90a)
   if(nvcc_version VERSION_GREATER_EQUAL 12.8)
     list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
   endif()

@@ -113,7 +113,7 @@ time_service() {
   local line='' server address=unix:$work/socket
   local keygen=() serve=() bench=(--seconds 10)
   if ((${#quick[@]})); then
-    keygen=(--bits 512 --allow-weak) serve=(--allow-weak --kernel channel --threads 1)
+    keygen=(--bits 576 --allow-weak) serve=(--allow-weak --kernel channel --threads 1)
     bench=(--seconds 0 --batch 32)
   fi
   mkfifo "$work/banner" || return

@@ -14,6 +14,11 @@ CUDA = ["--engine", "cuda"]
 AUTO = ["--engine", "auto", "--gpu-from", "1"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def built_simulator():
+    output_of(PTXSIM, "--build")
+
+
 @pytest.fixture(scope="module")
 def short_key(tmp_path_factory):
     """Several times quicker to simulate."""
