@@ -1,5 +1,6 @@
 bireme_library(client cpp/client.cc cpp/connection.cc cpp/hasher.cc)
 target_link_libraries(bireme_client PRIVATE bireme_proto OpenSSL::Crypto Threads::Threads)
+target_compile_features(bireme_client INTERFACE cxx_std_20)
 add_library(bireme::client ALIAS bireme_client)
 
 add_executable(bireme-client-example cpp/example.cc)

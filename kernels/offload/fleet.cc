@@ -96,8 +96,9 @@ Status Fleet::Settle(Sortie& sortie, std::deque<Share>& waiting) {
     options_.warn(what);
   }
   if (failure.code() != Code::kInternal) return {failure.code(), what};
-  if (++card.void_launches == kMostVoidLaunches)
+  if (++card.void_launches == kMostVoidLaunches) {
     return retire(what + ", as in many launches before");
+  }
 
   options_.warn(what + "; the launch is void, and its tables will be built anew");
   Status outcome;
