@@ -13,9 +13,10 @@ inline constexpr size_t kMaxBatchItems = 4096;
 // No item's error message is longer, since a key's name is short.
 inline constexpr size_t kMaxErrorBytes = 384;
 
-// What the calls in progress may hold in bireme's own memory, and in gRPC's buffers.
+// What the calls in progress may hold in bireme's own memory, and in gRPC's buffers. gRPC
+// enforces its quota late: a flood of large messages takes it to several times as much.
 inline constexpr size_t kCallMemoryBytes = size_t{64} << 20;
-inline constexpr size_t kTransportMemoryBytes = size_t{48} << 20;
+inline constexpr size_t kTransportMemoryBytes = size_t{24} << 20;
 
 // A client queues further calls by itself.
 inline constexpr int kMaxCallsPerConnection = 1024;

@@ -16,8 +16,9 @@ namespace {
 
 // Left alone, glibc keeps each thread's high-water mark of large messages. But a GPU's slices take
 // megabytes, and mapping those anew for each would cost more than the rest of their handling.
-void ReturnFreedMemory([[maybe_unused]] bool with_gpu) {
+void ReturnFreedMemory([[maybe_unused]] bool with_gpu, [[maybe_unused]] size_t threads) {
 #ifdef __GLIBC__
+  if (!with_gpu) mallopt(M_ARENA_MAX, static_cast<int>(CeilDivide(threads, 8)));
   mallopt(M_MMAP_THRESHOLD, with_gpu ? 8 << 20 : 256 << 10);
   mallopt(M_TRIM_THRESHOLD, with_gpu ? 32 << 20 : 2 << 20);
 #endif
@@ -62,7 +63,7 @@ Status Serve(const ServeOptions& options) {
   // The address comes first, or someone might type a passphrase in vain.
   BIREME_ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::Claim(options.listen));
   BIREME_ASSIGN_OR_RETURN(const auto engine, OpenEngine(options.engine, SystemRandom, options.gpu));
-  ReturnFreedMemory(/*with_gpu=*/!engine->gpus().empty());
+  ReturnFreedMemory(/*with_gpu=*/!engine->gpus().empty(), options.batcher.threads);
   BIREME_ASSIGN_OR_RETURN(const KeyStore keys, LoadKeys(options.keys, *engine, options.weak));
   if (!endpoint.is_unix()) {
     LogWarning("every user of this machine can use the keys; --listen unix:PATH keeps them to you");

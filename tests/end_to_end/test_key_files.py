@@ -6,6 +6,8 @@ import json
 import os
 import pty
 import stat
+import termios
+import time
 
 import pytest
 from cryptography.hazmat.primitives import serialization
@@ -160,6 +162,9 @@ def test_a_terminal_is_asked_for_the_passphrase_and_does_not_echo_it(key, conver
             return shown
 
         assert read_up_to(b": ") == f"Passphrase for {path}: ".encode()
+        deadline = time.monotonic() + 60  # libcrypto turns the echo off just after its prompt.
+        while termios.tcgetattr(terminal)[3] & termios.ECHO and time.monotonic() < deadline:
+            time.sleep(0.01)
         terminal.write(PASSPHRASE.encode() + b"\n")
         assert read_up_to(b"END PUBLIC KEY-----").split() == key.public_pem().split()
         assert os.waitpid(pid, 0)[1] == 0

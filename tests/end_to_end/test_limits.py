@@ -78,6 +78,12 @@ class TestMemory:
         expected = {Code.OK, Code.RESOURCE_EXHAUSTED, Code.DEADLINE_EXCEEDED, Code.UNAVAILABLE}
         assert {call.code() for call in calls} <= expected | {Code.CANCELLED}
 
+    def test_many_large_messages_on_one_connection(self, fresh):
+        message = decrypt_batch("web", [bytes(256), bytes(4_000_000)]).SerializeToString()
+        call = fresh.connect().unary_unary("/bireme.v1.Rsa/DecryptBatch")
+        for future in [call.future(message, timeout=3) for _ in range(200)]:
+            future.code()
+
     def test_clients_that_never_read_their_replies(self, fresh):
         # Each item fails at once, with an error far longer than itself.
         request = sign_batch("web", [b""] * 4096)
