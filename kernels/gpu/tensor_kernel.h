@@ -148,7 +148,10 @@ class TensorMachine {
   }
 
   // The registers in the order in which a product needs them: base b, then base a.
-  BIREME_DEVICE V& Register(int i) { return (i < R * kRows ? b_ : a_)[i / kRows % R][i % kRows]; }
+  BIREME_DEVICE V& Register(int i) {
+    const int j = i / kRows % R;
+    return i < R * kRows ? b_[j][i % kRows] : a_[j][i % kRows];
+  }
   BIREME_DEVICE V One(int i) const { return A::Load(shared_ + kOne + i / kRows * 4, t()); }
 
   // An entry lies as [i / 4][lane][i % 4], so that a warp reads 512 consecutive bytes at a time.
