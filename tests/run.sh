@@ -11,4 +11,4 @@ step "Unit tests"
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
 
 step "End-to-end, GPU and structure tests"
-pytest --numprocesses "$(build_jobs)" --dist loadscope
+pytest tests --numprocesses "$(build_jobs)" --dist loadscope

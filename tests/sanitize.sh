@@ -12,7 +12,7 @@ build build-asan -DBIREME_TESTS=ON -DBIREME_CUDA=OFF \
 step "Tests under ASan and UBSan"
 # Valgrind, and the tests that search the heap and the stack, cannot share a process with ASan.
 ctest --test-dir build-asan --parallel "$(nproc)" --output-on-failure -LE 'taint|wipe_test'
-BIREME_BUILD=build-asan pytest -o pythonpath='tests/support build-asan/tests/stubs' \
+BIREME_BUILD=build-asan pytest -o pythonpath='support ../build-asan/tests/stubs' \
   -m 'not memory' tests/end_to_end
 
 # Debian's gRPC is not instrumented, and would bury any true report under false ones.
