@@ -11,7 +11,7 @@ bireme_library(core
 
 bireme_library(cpu
   cpu/column.cc cpu/cpu_engine.cc cpu/lane_power.cc cpu/lane_root.cc cpu/numbers.cc cpu/portable.cc
-  cpu/ring.cc cpu/self_test.cc
+  cpu/prime_powers.cc cpu/ring.cc cpu/rns_bases.cc cpu/rns_power.cc cpu/self_test.cc
   USES bireme_core)
 set_property(SOURCE cpu/portable.cc PROPERTY COMPILE_OPTIONS ${BIREME_KERNEL_OPTIONS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -3,6 +3,10 @@
 #include <array>
 #include <utility>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "kernels/cpu/cpu_engine.h"
 #include "kernels/cpu/self_test.h"
 #include "kernels/emulator/emulated_device.h"
@@ -22,12 +26,21 @@ Opened OpenLanes(const char* name, const cpu::InstructionSet& isa, const RandomS
   return engine;
 }
 
+#ifdef __x86_64__
+bool IsZen5OrLater() {
+  std::array<unsigned, 4> id{};
+  __get_cpuid(1, &id[0], &id[1], &id[2], &id[3]);  // NOLINT(readability-container-data-pointer)
+  const unsigned family = (id[0] >> 8 & 0xf) + (id[0] >> 20 & 0xff);
+  return __builtin_cpu_is("amd") && family >= 0x1a;
+}
+#endif
+
 // __builtin_cpu_supports also asks whether the operating system saves the registers.
 Opened OpenIfma([[maybe_unused]] const RandomSource& random, const GpuOptions& /*options*/) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512ifma")) {
-    return OpenLanes("ifma", cpu::kIfma, random);
+    return OpenLanes("ifma", IsZen5OrLater() ? cpu::kIfmaWide : cpu::kIfma, random);
   }
 #endif
   return UnavailableError("this CPU lacks AVX-512 IFMA (Intel Ice Lake, AMD Zen 4, or later)");

@@ -7,15 +7,6 @@
 
 namespace bireme::cpu {
 
-template <class L>
-BIREME_INLINE L::V* AsVectors(Limb* x) {
-  return reinterpret_cast<L::V*>(x);
-}
-template <class L>
-BIREME_INLINE const L::V* AsVectors(const Limb* x) {
-  return reinterpret_cast<const L::V*>(x);
-}
-
 // See InstructionSet::add.
 template <class L>
 void AddNumbers(Limb* sum, const Limb* addend, int size) {

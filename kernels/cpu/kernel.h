@@ -12,6 +12,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#define BIREME_INLINE [[gnu::always_inline]] inline
+
 namespace bireme::cpu {
 
 using Limb = int64_t;
@@ -39,6 +41,13 @@ struct Kernel {
   void (*power)(Limb* x, const Limb* exponent, int bits, Limb* table, Moduli m);
 };
 
+// A kernel whose numbers and moduli are those of rns_layout.h. The even lanes of an exponent belong
+// to the first prime, and the odd lanes to the second.
+struct RnsKernel {
+  int channels;
+  Kernel kernel;
+};
+
 struct InstructionSet {
   int lanes;
   int limb_bits;
@@ -53,6 +62,12 @@ struct InstructionSet {
   // From a loose number to the one in [0, m), in unsigned limbs.
   void (*canonicalize)(Limb* x, Moduli m);
   void (*wipe_registers)();
+
+  // For a lone request, if any: a set of one lane, with the same limbs and with kernels that have
+  // no `power`, and RNS kernels for the powers. Both lists are in order of size.
+  const InstructionSet* alone = nullptr;
+  const RnsKernel* rns_kernels = nullptr;
+  int rns_kernel_count = 0;
 };
 
 // Each is defined in a file with its own compiler flags. Ask the CPU before calling into one.
@@ -60,6 +75,9 @@ extern const InstructionSet kPortable;
 #ifdef __x86_64__
 extern const InstructionSet kAvx2;
 extern const InstructionSet kIfma;
+// For a CPU that starts two full-width multiplications in each cycle. It has less to gain from
+// trading them for additions, so at 1024 bits it keeps to the plain product.
+extern const InstructionSet kIfmaWide;
 #endif
 
 }  // namespace bireme::cpu

@@ -32,8 +32,8 @@ class LanePower final : public Power {
 
  private:
   void RunLanes(const Batch& rows, size_t first, size_t count, Batch& results) const {
-    const InstructionSet& isa = *shape_.isa;
-    Ring ring(shape_);
+    Ring ring(count == 1 && short_public_exponent_ != 0 ? shape_.Alone() : shape_);
+    const InstructionSet& isa = ring.isa();
     Numbers x(isa, CeilDivide(rows.width() * kWordBits + 2, isa.limb_bits));
     for (size_t lane = 0; lane < count; ++lane) {
       ring.SetModulus(lane, modulus_);

@@ -1,5 +1,4 @@
-// The steps modulo n give each row a lane. The powers give each prime of each row a lane, so that
-// eight lanes are already full with four rows of two primes. Every lane has its own key.
+// The steps modulo n give each row a lane, or a lone row all of them. Every lane has its own key.
 #include "kernels/cpu/lane_root.h"
 
 #include <algorithm>
@@ -8,7 +7,7 @@
 #include <vector>
 
 #include "kernels/cpu/lane_power.h"
-#include "kernels/cpu/ring.h"
+#include "kernels/cpu/prime_powers.h"
 
 namespace bireme::cpu {
 namespace {
@@ -28,7 +27,7 @@ class LaneRoot final : public Root {
            const std::vector<Nat>& basis, PrimePowers powers)
       : Root(factors.n),
         kind_{.n = Shape::For(isa, factors.n.bits()),
-              .prime = Shape::For(isa, PrimeBitsRange(factors).second),
+              .prime = PrimeShape::For(isa, PrimeBitsRange(factors).second),
               .primes = factors.list.size(),
               .e = factors.e.words()[0]},
         n_(kind_.n, n),
@@ -36,8 +35,8 @@ class LaneRoot final : public Root {
         powers_(std::move(powers)) {
     const Nat r = n.PowerOfTwo(kind_.n.r_bits());
     for (size_t i = 0; i < basis.size(); ++i) {
-      primes_.push_back({.modulus = LaneModulus(kind_.prime, Modulus(factors.list[i].prime)),
-                         .exponent = LaneExponent(factors.list[i].exponent),
+      const auto& [prime, exponent] = factors.list[i];
+      primes_.push_back({.power = PreparedPrime(kind_.prime, Modulus(prime), exponent),
                          .basis = ToLimbs(isa, n.Multiply(basis[i], r), kind_.n.limbs)});
     }
   }
@@ -50,14 +49,13 @@ class LaneRoot final : public Root {
   struct Kind {
     bool operator==(const Kind&) const = default;
     Shape n;
-    Shape prime;
+    PrimeShape prime;
     size_t primes;
     Word e;
   };
 
   struct Prime {
-    LaneModulus modulus;
-    LaneExponent exponent;
+    PreparedPrime power;
     Limbs basis;  // Its member of the CRT basis, times R mod n.
   };
 
@@ -121,7 +119,9 @@ class LaneRoot final : public Root {
 
   Result<Group> Blind(std::span<Row> rows, Blinder& blinder) const {
     BIREME_ASSIGN_OR_RETURN(std::vector<BlindingPair> pairs, TakePairs(rows, blinder));
-    Group group{.rows = rows, .pairs = std::move(pairs), .n = Ring(kind_.n)};
+    Group group{.rows = rows,
+                .pairs = std::move(pairs),
+                .n = Ring(rows.size() == 1 ? kind_.n.Alone() : kind_.n)};
     for (size_t lane = 0; lane < rows.size(); ++lane) {
       group.n.SetModulus(lane, KeyOf(rows[lane]).n_);
       group.x.SetValue(lane, rows[lane].value);
@@ -163,32 +163,22 @@ class LaneRoot final : public Root {
     return pairs;
   }
 
-  // Returns for each prime the rows' roots modulo it, loose, with a row to a lane again.
+  // Returns for each prime the rows' roots modulo it, loose modulo n.
   std::vector<Numbers> PowersModuloPrimes(std::span<const Row> rows, const Ring& n,
                                           const Numbers& x) const {
     std::vector<Numbers> residues;
     residues.reserve(kind_.primes);
     for (size_t i = 0; i < kind_.primes; ++i) residues.push_back(n.Zeros());
 
-    const size_t tasks = rows.size() * kind_.primes;
-    for (size_t first = 0; first < tasks; first += lanes()) {
-      const size_t count = std::min(lanes(), tasks - first);
-      const auto row_in = [&](size_t lane) { return (first + lane) / kind_.primes; };
-      const auto prime_in = [&](size_t lane) { return (first + lane) % kind_.primes; };
-      Ring ring(kind_.prime);
-      Numbers bases = n.Zeros();
-      std::vector<const LaneExponent*> exponents(count);
-      for (size_t lane = 0; lane < count; ++lane) {
-        const Prime& prime = KeyOf(rows[row_in(lane)]).primes_[prime_in(lane)];
-        ring.SetModulus(lane, prime.modulus);
-        bases.CopyLane(lane, x, row_in(lane));
-        exponents[lane] = &prime.exponent;
-      }
-      const Numbers powers = ring.Power(bases, exponents);
-      for (size_t lane = 0; lane < count; ++lane) {
-        residues[prime_in(lane)].CopyLane(row_in(lane), powers, lane);
+    std::vector<PrimeTask> tasks;
+    tasks.reserve(rows.size() * kind_.primes);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      for (size_t i = 0; i < kind_.primes; ++i) {
+        tasks.push_back(
+            {.prime = &KeyOf(rows[row]).primes_[i].power, .row = row, .result = &residues[i]});
       }
     }
+    RaiseModuloPrimes(kind_.prime, x, tasks);
     return residues;
   }
 

@@ -79,8 +79,11 @@ void Numbers::GetValue(size_t lane, Words x) const {
 
 void Numbers::CopyLane(size_t lane, const Numbers& from, size_t from_lane) {
   const size_t stride = lanes_;
+  const size_t from_stride = from.lanes_;
   const size_t size = std::min(size_, from.size_);
-  for (size_t i = 0; i < size; ++i) data_[i * stride + lane] = from.data_[i * stride + from_lane];
+  for (size_t i = 0; i < size; ++i) {
+    data_[i * stride + lane] = from.data_[i * from_stride + from_lane];
+  }
 }
 
 void Numbers::CopyLimbs(const Numbers& from, size_t first) {

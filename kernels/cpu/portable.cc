@@ -13,6 +13,7 @@ struct Lanes58 {
   static constexpr int kBits = 58;
   static constexpr int kMaxTerms = 112;  // Each adds 2^56 to High, and each Low up to 2^58.
   static constexpr bool kBalanced = true;
+  static constexpr int kPacked = 1;
 
   BIREME_INLINE static Column Open(V x) { return x; }
   BIREME_INLINE static void MultiplyAdd(Column& c, Column& /*next*/, V a, V b) {
@@ -23,11 +24,14 @@ struct Lanes58 {
   BIREME_INLINE static V High(Column c) { return static_cast<V>(c >> kBits); }
   BIREME_INLINE static V Digit(V x) { return x << (64 - kBits) >> (64 - kBits); }
   BIREME_INLINE static V Carry(V x) { return (x + (V{1} << (kBits - 1))) >> kBits; }
+  BIREME_INLINE static V ForQuotient(V k) { return k; }
   BIREME_INLINE static V Quotient(V x, V k) { return Digit(x * k); }
   BIREME_INLINE static V Cancel(V x, V q, V m0) { return High(Column{q} * m0 + x); }
   BIREME_INLINE static V EqualMask(V x, Limb value) {
     return static_cast<V>(Equal(static_cast<Word>(x), static_cast<Word>(value)).mask());
   }
+  BIREME_INLINE static void Pack(V* /*x*/, size_t /*limbs*/) {}
+  BIREME_INLINE static void Unpack(V* /*x*/, size_t /*limbs*/) {}
   // What follows a kernel overwrites the few integer registers at once.
   static void WipeRegisters() {}
 };

@@ -19,6 +19,16 @@ Shape Shape::For(const InstructionSet& isa, size_t bits) {
   return best;
 }
 
+Shape Shape::Alone() const {
+  if (isa->alone == nullptr) return *this;
+  for (const Kernel& across : std::span(isa->alone->kernels, isa->alone->kernel_count)) {
+    if (std::cmp_less_equal(limbs, across.max_limbs)) {
+      return {.isa = isa->alone, .kernel = &across, .limbs = limbs};
+    }
+  }
+  return *this;
+}
+
 LaneModulus::LaneModulus(const Shape& shape, const Modulus& m)
     : limbs(ToLimbs(*shape.isa, m.value(), shape.limbs + 1)),
       r_squared(ToLimbs(*shape.isa, m.PowerOfTwo(2 * shape.r_bits()), shape.limbs)) {

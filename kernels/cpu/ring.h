@@ -12,6 +12,9 @@ struct Shape {
   // The smallest shape for a modulus. Requires: bits <= kMaxModulusBits.
   static Shape For(const InstructionSet& isa, size_t bits);
 
+  // The fastest shape with the same R, if only lane 0 is used.
+  Shape Alone() const;
+
   size_t r_bits() const { return limbs * isa->limb_bits; }
   bool operator==(const Shape&) const = default;
 
@@ -43,6 +46,7 @@ class Ring {
   Ring(Ring&&) = default;
   ~Ring() { shape_.isa->wipe_registers(); }
 
+  const InstructionSet& isa() const { return *shape_.isa; }
   void SetModulus(size_t lane, const LaneModulus& m);
   Numbers Zeros() const { return {*shape_.isa, shape_.limbs}; }
 

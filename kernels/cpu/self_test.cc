@@ -42,6 +42,7 @@ Status SelfTest(const Engine& engine, const RandomSource& random) {
   key.list[0].exponent.words()[0] ^= 2;
   BIREME_ASSIGN_OR_RETURN(const auto faulty, engine.PrepareRoot(key));
 
+  // A lone row has kernels of its own, so one follows the full batch.
   const size_t count = engine.full_rows(key.n.bits());
   std::vector<const Root*> roots(count, sound.get());
   roots.push_back(faulty.get());
@@ -49,16 +50,17 @@ Status SelfTest(const Engine& engine, const RandomSource& random) {
   for (size_t i = 0; i < roots.size(); ++i) rows.row(i)[0] = 2;
   Blinder blinder(random);
   const std::vector<Status> statuses = Root::RunEach(roots, rows, blinder);
+  Batch lone(1, kRootOfTwo.size());
+  lone.row(0)[0] = 2;
+  sound->Run(lone, blinder);
 
   const auto failure = [&engine](std::string_view what) {
     return InternalError("engine ", engine.name(), " failed its self-test (", what,
                          "); choose another with --engine, and check this machine");
   };
-  for (size_t i = 0; i < count; ++i) {
-    if (!statuses[i].ok() || !std::ranges::equal(rows.row(i), kRootOfTwo)) {
-      return failure("it did not give the known answer");
-    }
-  }
+  bool known = std::ranges::equal(lone.row(0), kRootOfTwo);  // A row that fails is zero.
+  for (size_t i = 0; i < count; ++i) known &= std::ranges::equal(rows.row(i), kRootOfTwo);
+  if (!known) return failure("it did not give the known answer");
   if (statuses.back().ok()) return failure("its check passed a wrong result");
   return {};
 }

@@ -146,7 +146,7 @@ class Tiled {
       const V* const low = OpaquePointer(m);
       BIREME_UNROLL for (int g = 0; g < G; ++g) {
         const V x = w.Take(g) + carry;
-        const V digit = L::Quotient(x, m[limbs()]);
+        const V digit = L::Quotient(x, L::ForQuotient(m[limbs()]));
         q[k * G + g] = digit;
         carry = L::Cancel(x, digit, low[0]);
         BIREME_UNROLL for (int j = 1; j < G; ++j) {

@@ -1,7 +1,10 @@
 // The fastest kernels found for each SIMD lane type. Tests run the same lists on emulated lanes.
 #pragma once
 
+#include "kernels/cpu/across.h"
+#include "kernels/cpu/cox_rower.h"
 #include "kernels/cpu/instruction_set.h"
+#include "kernels/cpu/karatsuba.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/tiled.h"
 
@@ -10,26 +13,59 @@ namespace bireme::cpu {
 // Tiles of 10 or more spill. From 40 limbs a table of 32 entries is far past the first cache.
 template <class L>
 inline constexpr Kernel kIfmaKernels[] = {
-    MakeKernel<Rows<L, 14>, 5, 4>(),        // 683 bits: three primes at 2048
-    MakeKernel<Rows<L, 20>, 5, 4>(),        // 1024
-    MakeKernel<FixedTiled<L, 28, 7>>(),     // 1366: three primes at 4096
-    MakeKernel<FixedTiled<L, 30, 6>>(),     // 1536
-    MakeKernel<FixedTiled<L, 40, 8>, 4>(),  // 2048
-    MakeKernel<FixedTiled<L, 60, 6>, 4>(),  // 3072
-    MakeKernel<FixedTiled<L, 80, 8>, 4>(),  // 4096
-    MakeKernel<AnyTiled<L, 162, 6>, 4>(),   // any
+    MakeKernel<Karatsuba<L, 20, 4, 10>, 5, 4>(),  // 1024 bits, but see kIfmaWide
+    MakeKernel<Rows<L, 14>, 5, 4>(),              // 683: three primes at 2048
+    MakeKernel<Rows<L, 20>, 5, 4>(),              // 1024
+    MakeKernel<Karatsuba<L, 28, 4, 7>, 4>(),      // 1366: three primes at 4096
+    MakeKernel<Karatsuba<L, 30, 5, 10>, 4>(),     // 1536
+    MakeKernel<Karatsuba<L, 40, 5, 10>, 4>(),     // 2048
+    MakeKernel<FixedTiled<L, 60, 6>, 4>(),        // 3072
+    MakeKernel<FixedTiled<L, 80, 8>, 4>(),        // 4096
+    MakeKernel<AnyTiled<L, 162, 6>, 4>(),         // any
 };
 
-// Sixteen registers hold tiles of 4 at most.
+// For the primes, and then the moduli, of keys up to 4096 bits.
+template <class L>
+inline constexpr Kernel kAcrossKernels[] = {
+    MakeAcrossKernel<L, 3>(),
+    MakeAcrossKernel<L, 5>(),
+    MakeAcrossKernel<L, 8>(),
+    MakeAcrossKernel<L, 10>(),
+};
+
+template <class L>
+inline constexpr InstructionSet kIfmaAlone = MakeInstructionSet<OneLane<L>>(kAcrossKernels<L>);
+
+template <class L>
+inline constexpr RnsKernel kRnsKernels[] = {
+    {.channels = 22, .kernel = MakeKernel<CoxRower<L, 22>, 4>()},  // 1024
+    {.channels = 30, .kernel = MakeKernel<CoxRower<L, 30>, 4>()},  // 1366
+    {.channels = 34, .kernel = MakeKernel<CoxRower<L, 34>, 4>()},  // 1536
+    {.channels = 44, .kernel = MakeKernel<CoxRower<L, 44>, 4>()},  // 2048
+};
+
+// Leaves out the first `skipped` kernels.
+template <class L>
+consteval InstructionSet MakeIfma(int skipped = 0) {
+  InstructionSet isa = MakeInstructionSet<L>(kIfmaKernels<L>);
+  isa.kernels += skipped;
+  isa.kernel_count -= skipped;
+  isa.alone = &kIfmaAlone<L>;
+  isa.rns_kernels = kRnsKernels<L>;
+  isa.rns_kernel_count = sizeof kRnsKernels<L> / sizeof(RnsKernel);
+  return isa;
+}
+
+// Sixteen registers hold tiles of 4 at most, and blocks of 12.
 template <class L>
 inline constexpr Kernel kAvx2Kernels[] = {
-    MakeKernel<FixedTiled<L, 24, 4>, 5, 4>(),  // 683 bits: three primes at 2048
-    MakeKernel<FixedTiled<L, 36, 4>, 5, 4>(),  // 1024
-    MakeKernel<FixedTiled<L, 48, 4>>(),        // 1366: three primes at 4096
-    MakeKernel<FixedTiled<L, 54, 3>>(),        // 1536
-    MakeKernel<FixedTiled<L, 72, 4>>(),        // 2048
-    MakeKernel<AnyTiled<L, 124, 4>>(),         // any whose columns need no early carry
-    MakeKernel<AnyTiled<L, 284, 4>>(),         // any
+    MakeKernel<Karatsuba<L, 24, 4, 8>, 5, 4>(),  // 683 bits: three primes at 2048
+    MakeKernel<Karatsuba<L, 36, 4, 9>, 5, 4>(),  // 1024
+    MakeKernel<Karatsuba<L, 48, 4, 12>>(),       // 1366: three primes at 4096
+    MakeKernel<Karatsuba<L, 54, 3, 9>>(),        // 1536
+    MakeKernel<Karatsuba<L, 72, 4, 12>>(),       // 2048
+    MakeKernel<AnyTiled<L, 124, 4>>(),           // any whose columns need no early carry
+    MakeKernel<AnyTiled<L, 284, 4>>(),           // any
 };
 
 }  // namespace bireme::cpu

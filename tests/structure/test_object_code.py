@@ -51,4 +51,4 @@ def test_the_linker_can_give_no_simd_code_to_other_callers(engine):
     """A shared inline function could be the copy that runs on a CPU without the instructions."""
     symbols = output_of("nm", "-C", "--defined-only", "--extern-only", object_file(engine))
     names = [line.split(maxsplit=2)[2] for line in symbols.decode().splitlines()]
-    assert names == [f"bireme::cpu::k{engine.title()}"]
+    assert {name.removesuffix("Wide") for name in names} == {f"bireme::cpu::k{engine.title()}"}

@@ -24,6 +24,7 @@ struct Emulated {
   static V EqualMask(V x, Limb value) {
     return EachLane([&](size_t i) { return Equal(x[i], value).mask(); });
   }
+  static V Pin(V x) { return x; }
   static void WipeRegisters() {}
 };
 
@@ -37,6 +38,19 @@ struct EmulatedIfma : Emulated<Limbs8> {
   }
   [[gnu::noinline]] static V AddHigh(const V& c, const V& a, const V& b) {
     return c + EachLane([&](size_t i) { return Product(a[i], b[i]) >> 52; });
+  }
+
+  using Mask = V;
+  static Mask IsNegative(V x) { return x >> 63; }
+  static V SubtractIf(Mask mask, V x, V y) { return x - (y & mask); }
+  static V Lane(V x, int lane) { return V{} + x[lane]; }
+  static V ShiftLanesDown(V x, V above) {
+    return EachLane([&](size_t i) { return i < 7 ? x[(i + 1) % 8] : above[0]; });
+  }
+  static void Transpose(V& x, V& y) {
+    const V even = EachLane([&](size_t i) { return (i % 2 == 0 ? x : y)[i & 6]; });
+    y = EachLane([&](size_t i) { return (i % 2 == 0 ? x : y)[i | 1]; });
+    x = even;
   }
 };
 
@@ -54,7 +68,6 @@ struct EmulatedAvx2 : Emulated<Limbs4> {
   static V ShiftRightUnsigned(V x, int count) {
     return EachLane([&](size_t i) { return static_cast<Word>(x[i]) >> count; });
   }
-  static V Pin(V x) { return x; }
 };
 
 using Lanes52 = cpu::Lanes52<EmulatedIfma>;
@@ -62,8 +75,7 @@ using Lanes29 = cpu::Lanes29<EmulatedAvx2>;
 
 }  // namespace
 
-constinit const cpu::InstructionSet kEmulatedIfma =
-    cpu::MakeInstructionSet<Lanes52>(cpu::kIfmaKernels<Lanes52>);
+constinit const cpu::InstructionSet kEmulatedIfma = cpu::MakeIfma<Lanes52>();
 constinit const cpu::InstructionSet kEmulatedAvx2 =
     cpu::MakeInstructionSet<Lanes29>(cpu::kAvx2Kernels<Lanes29>);
 
