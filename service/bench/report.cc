@@ -13,14 +13,6 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-Quartiles QuartilesOf(std::vector<double> values) {
-  std::ranges::sort(values);
-  const size_t last = values.size() - 1;
-  return {.low = values[last / 4],
-          .median = (values[last / 2] + values[last - last / 2]) / 2,
-          .high = values[last - last / 4]};
-}
-
 bool IsVariant(const Setting& setting) { return setting.shape.variant != Variant::kStandard; }
 
 // Against the first contender that ran `engine` in this process, if there is one. Of several shapes
@@ -32,9 +24,7 @@ std::optional<Quartiles> Ratio(const Samples& samples, const std::vector<Samples
   });
   if (peer == all.end()) return std::nullopt;
   const auto rates = samples.setting.on_gpu() ? &Samples::per_second : &Samples::per_cpu_second;
-  std::vector<double> ratios = samples.*rates;
-  for (size_t i = 0; i < ratios.size(); ++i) ratios[i] /= ((*peer).*rates)[i];
-  return QuartilesOf(ratios);
+  return RatioOf(samples.*rates, (*peer).*rates);
 }
 
 std::string RatioCell(const Figure& figure) {
@@ -61,6 +51,19 @@ void AddRatio(nlohmann::ordered_json& row, const std::string& name,
 }
 
 }  // namespace
+
+Quartiles QuartilesOf(std::vector<double> values) {
+  std::ranges::sort(values);
+  const size_t last = values.size() - 1;
+  return {.low = values[last / 4],
+          .median = (values[last / 2] + values[last - last / 2]) / 2,
+          .high = values[last - last / 4]};
+}
+
+Quartiles RatioOf(std::vector<double> rates, const std::vector<double>& others) {
+  for (size_t i = 0; i < rates.size(); ++i) rates[i] /= others[i];
+  return QuartilesOf(std::move(rates));
+}
 
 std::vector<Figure> Summarize(const std::vector<Samples>& all) {
   std::vector<Figure> figures;

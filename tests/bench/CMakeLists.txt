@@ -2,6 +2,11 @@
 add_executable(records-bench records.cc)
 target_link_libraries(records-bench PRIVATE bireme_measure)
 
+add_executable(peers-bench multiply_limit.cc peers.cc peers_main.cc)
+target_link_libraries(peers-bench PRIVATE
+  bireme_bench bireme_test_support CLI11::CLI11 ${CMAKE_DL_LIBS})
+bireme_unity(peers-bench)
+
 if(BIREME_GRPC)
   add_executable(plain-server plain_server.cc)
   add_executable(service-load load.cc load_main.cc)
