@@ -1,4 +1,4 @@
-bireme_library(base base/bytes.cc base/file.cc base/libcrypto.cc base/process.cc
+bireme_library(base base/bytes.cc base/cpu_quota.cc base/file.cc base/libcrypto.cc base/process.cc
   USES bireme_core OpenSSL::Crypto Threads::Threads)
 
 bireme_library(padding padding/hash.cc padding/oaep.cc padding/pkcs1.cc padding/pss.cc

@@ -36,7 +36,7 @@ add_subdirectory(gpu/check)
 bireme_test(wipe_test kernels/wipe_test.cc)
 bireme_test(service_test
   service/batcher_test.cc service/private_key_test.cc service/report_test.cc
-  service/schemes_test.cc service/vectors_test.cc
+  service/cpu_quota_test.cc service/schemes_test.cc service/vectors_test.cc
   USES bireme_batcher bireme_bench)
 bireme_test(cluster_test cluster/job_test.cc cluster/records_test.cc scale/turn_test.cc
   USES bireme_measure)

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdio>
-#include <fstream>
 
 #include "cluster/measure/dry_job.h"
 #include "cluster/measure/link.h"
@@ -13,6 +12,7 @@
 #include "cluster/ranks/budget.h"
 #include "cluster/ranks/handshake.h"
 #include "kernels/engines.h"
+#include "service/base/cpu_quota.h"
 #include "service/base/file.h"
 #include "service/base/process.h"
 #include "service/bench/contenders.h"
@@ -29,17 +29,6 @@ namespace {
 
 constexpr size_t kMostRequestBytes = size_t{1} << 28;
 
-// The cores' worth of time that a container may use, or 0 if it has no limit.
-double CpuQuota() {
-  double quota = 0;
-  double period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? quota / period : 0;
-}
-
 // Where this rank runs.
 Json Place() {
   std::array<char, 256> host{};
@@ -49,7 +38,10 @@ Json Place() {
   for (int core = 0; core < CPU_SETSIZE; ++core) {
     if (CPU_ISSET(core, &own) != 0) cores.push_back(core);
   }
-  return {{"host", host.data()}, {"cpu", CpuName()}, {"cores", cores}, {"quota", CpuQuota()}};
+  return {{"host", host.data()},
+          {"cpu", CpuName()},
+          {"cores", cores},
+          {"quota", CpuQuota().value_or(0)}};
 }
 
 Result<Json> Survey() {

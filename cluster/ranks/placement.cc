@@ -8,7 +8,7 @@
 
 namespace bireme::cluster {
 
-size_t DefaultThreads(const Neighbours& neighbours) {
+size_t DefaultThreads(const Neighbours& neighbours, std::optional<double> quota) {
   double share = 0;
   for (int core = 0; core < CPU_SETSIZE; ++core) {
     const auto has = [core](const cpu_set_t& cores) { return CPU_ISSET(core, &cores) != 0; };
@@ -16,6 +16,7 @@ size_t DefaultThreads(const Neighbours& neighbours) {
       share += 1 / static_cast<double>(std::ranges::count_if(neighbours.cores, has));
     }
   }
+  if (quota) share = std::min(share, *quota / static_cast<double>(neighbours.cores.size()));
   // Upwards, so that no core stays idle.
   return static_cast<size_t>(std::max(1.0, std::ceil(share - 1e-6)));
 }

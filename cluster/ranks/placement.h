@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "cluster/ranks/transport.h"
+#include "service/base/cpu_quota.h"
 
 namespace bireme::cluster {
 
-// Its cores, where one that several ranks may run on counts in part. At least 1.
-size_t DefaultThreads(const Neighbours& neighbours);
+// Its cores, where one that several ranks may run on counts in part. At least 1, and at most its
+// part of a CPU quota, which a host's ranks are taken to share, as they do in a container.
+size_t DefaultThreads(const Neighbours& neighbours, std::optional<double> quota = CpuQuota());
 
 // Deals the GPUs out by local rank. With more ranks than GPUs, they share.
 std::vector<int> ShareOf(const std::vector<int>& gpus, const Neighbours& neighbours);

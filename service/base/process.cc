@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -15,6 +16,7 @@
 #include <thread>
 
 #include "kernels/core/secret.h"
+#include "service/base/cpu_quota.h"
 
 namespace bireme {
 namespace {
@@ -48,8 +50,10 @@ void ProtectSecretsInProcess() {
 
 size_t UsableCores() {
   cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1U, std::thread::hardware_concurrency());
+  const double count = sched_getaffinity(0, sizeof cores, &cores) == 0
+                           ? CPU_COUNT(&cores)
+                           : std::max(1U, std::thread::hardware_concurrency());
+  return static_cast<size_t>(std::ceil(std::min(count, CpuQuota().value_or(count))));
 }
 
 double ProcessCpuSeconds() {

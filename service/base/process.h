@@ -12,7 +12,7 @@ namespace bireme {
 // libcrypto.
 void ProtectSecretsInProcess();
 
-// The cores that this process may run on.
+// The cores that this process may run on, or its CPU quota rounded up if that is less.
 size_t UsableCores();
 
 // User and system time of all threads.

@@ -88,10 +88,17 @@ Neighbours Host(size_t own_index, const std::vector<std::pair<int, int>>& ranges
 }
 
 TEST(PlacementTest, RanksShareTheirHostsCores) {
-  EXPECT_EQ(DefaultThreads(Host(0, {{0, 64}})), 64);
-  EXPECT_EQ(DefaultThreads(Host(1, {{0, 48}, {0, 48}, {0, 48}})), 16);
-  EXPECT_EQ(DefaultThreads(Host(2, {{0, 8}, {0, 8}, {8, 16}})), 8);
-  EXPECT_EQ(DefaultThreads(Host(0, {{0, 1}, {0, 1}, {0, 1}})), 1);
+  EXPECT_EQ(DefaultThreads(Host(0, {{0, 64}}), std::nullopt), 64);
+  EXPECT_EQ(DefaultThreads(Host(1, {{0, 48}, {0, 48}, {0, 48}}), std::nullopt), 16);
+  EXPECT_EQ(DefaultThreads(Host(2, {{0, 8}, {0, 8}, {8, 16}}), std::nullopt), 8);
+  EXPECT_EQ(DefaultThreads(Host(0, {{0, 1}, {0, 1}, {0, 1}}), std::nullopt), 1);
+}
+
+TEST(PlacementTest, RanksShareTheirContainersQuota) {
+  EXPECT_EQ(DefaultThreads(Host(0, {{0, 64}}), 4), 4);
+  EXPECT_EQ(DefaultThreads(Host(1, {{0, 64}, {0, 64}}), 5), 3);
+  EXPECT_EQ(DefaultThreads(Host(1, {{0, 64}, {0, 64}}), 0.5), 1);
+  EXPECT_EQ(DefaultThreads(Host(0, {{0, 2}}), 16), 2);
 }
 
 TEST(PlacementTest, GpusAreDealtByLocalRank) {
