@@ -39,7 +39,8 @@ def test_every_other_function_says_that_it_is_not_supported(host):
     others = [name for name in FUNCTIONS if f"C_{name}" not in exported]
     assert len(others) == 68 - 25
     for name in others:
-        with fails("CKR_FUNCTION_NOT_SUPPORTED"):
+        is_legacy = name in ("GetFunctionStatus", "CancelFunction")
+        with fails("CKR_FUNCTION_NOT_PARALLEL" if is_legacy else "CKR_FUNCTION_NOT_SUPPORTED"):
             getattr(host.module, name)(*[0] * 8)
 
 
@@ -87,6 +88,16 @@ def test_initializing_and_sessions_follow_the_standard(host, server):
     with fails("CKR_SESSION_HANDLE_INVALID"):
         session.find()
     assert module.session().find(CLASS=ck.CKO_PRIVATE_KEY) == []
+
+
+def test_a_logout_ends_the_handles_of_private_keys_for_good(session, key):
+    old, [public] = session.key(), session.find(CLASS=ck.CKO_PUBLIC_KEY, LABEL=b"web")
+    session.Logout()
+    session.login("")
+    assert session.sign(session.key(), MESSAGE) == key.sign(MESSAGE)
+    with fails("CKR_KEY_HANDLE_INVALID"):
+        session.sign(old, MESSAGE)
+    assert session.get(public, "CLASS")[0] == ck.CKO_PUBLIC_KEY
 
 
 def test_attributes_describe_the_key_and_keep_its_secrets(session, key):
@@ -199,12 +210,14 @@ def test_asking_for_the_length_keeps_the_operation_and_any_error_ends_it(session
         begin(byref(mechanism), web)
         with fails("CKR_OPERATION_ACTIVE"):
             begin(byref(mechanism), web)
-        asked, short = c_ulong(0), c_ulong(255)
+        asked, short = c_ulong(0), c_ulong(len(expected) - 1)
+        out = create_string_buffer(256)
         operate(data, len(data), None, byref(asked))
         with fails("CKR_BUFFER_TOO_SMALL"):
-            operate(data, len(data), create_string_buffer(255), byref(short))
-        assert (asked.value, short.value) == (256, 256)
-        assert session.output(name, data, len(data)) == expected
+            operate(data, len(data), out, byref(short))
+        assert (asked.value, short.value, out.raw) == (256, len(expected), bytes(256))
+        operate(data, len(data), out, byref(short))
+        assert (short.value, out.raw) == (len(expected), expected.ljust(256, b"\0"))
 
         begin(byref(mechanism), web)
         with fails("CKR_ARGUMENTS_BAD"):

@@ -205,6 +205,61 @@ def test_what_is_not_grpc_is_told_from_it(host, port, capfd, tls):
     assert ("not use TLS" if tls else "check that it is bireme") in capfd.readouterr().err
 
 
+DATA, HEADERS, RST_STREAM, SETTINGS = 0, 1, 3, 4
+
+
+def frame(kind, flags, stream, payload):
+    return len(payload).to_bytes(3) + bytes([kind, flags]) + stream.to_bytes(4) + payload
+
+
+def answer_as_proxy(listener, kind, flags, payload):
+    """Answers every request with one frame of HTTP/2, until the listener is shut."""
+    with contextlib.suppress(OSError):
+        while True:
+            with (
+                listener.accept()[0] as peer,
+                peer.makefile("rb") as reader,
+                contextlib.suppress(ConnectionError),
+            ):
+                peer.sendall(frame(SETTINGS, 0, 0, b""))
+                reader.read(24)  # The preface.
+                while header := reader.read(9):
+                    reader.read(int.from_bytes(header[:3]))
+                    if header[3] == DATA:
+                        peer.sendall(frame(kind, flags, int.from_bytes(header[5:]), payload))
+
+
+@pytest.mark.parametrize(
+    ("answer", "code", "words"),
+    [
+        # The stream's only headers, with a literal for entry 8 of HPACK's table, which is :status.
+        ((HEADERS, 5, b"\x08\x03401"), "CKR_PIN_INCORRECT", "HTTP status 401"),
+        ((HEADERS, 5, b"\x08\x03403"), "CKR_KEY_FUNCTION_NOT_PERMITTED", "HTTP status 403"),
+        ((HEADERS, 5, b"\x08\x03503"), "CKR_DEVICE_ERROR", "HTTP status 503"),
+        ((RST_STREAM, 0, (7).to_bytes(4)), "CKR_DEVICE_ERROR", "REFUSED_STREAM"),
+        ((RST_STREAM, 0, (11).to_bytes(4)), "CKR_DEVICE_MEMORY", "ENHANCE_YOUR_CALM"),
+        ((RST_STREAM, 0, (12).to_bytes(4)), "CKR_KEY_FUNCTION_NOT_PERMITTED", "INADEQUATE"),
+    ],
+)
+def test_a_reply_with_no_status_has_the_one_that_grpc_implies(
+    host, port, capfd, answer, code, words
+):
+    port.listen()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(answer_as_proxy, port, *answer)
+        try:
+            for timeout in (1, 10, 100):  # As long as this machine needs.
+                with pytest.raises(Error) as failure:
+                    host.open(address_of(port), timeout=timeout)
+                if str(failure.value) != "CKR_FUNCTION_CANCELED":
+                    break
+        finally:
+            host.close()
+            port.shutdown(socket.SHUT_RDWR)
+    assert str(failure.value) == code
+    assert words in capfd.readouterr().err
+
+
 FORKS = """
 import threading, warnings
 warnings.simplefilter("ignore", DeprecationWarning)  # Of fork() beside threads.

@@ -69,6 +69,8 @@ CK_RV Unsupported(Arguments... /*unused*/) {
   return CKR_FUNCTION_NOT_SUPPORTED;
 }
 
+CK_RV NotParallel(CK_SESSION_HANDLE /*session*/) { return CKR_FUNCTION_NOT_PARALLEL; }
+
 constinit CK_FUNCTION_LIST functions = {
     .version = {2, 40},
     .C_Initialize = C_Initialize,
@@ -136,8 +138,8 @@ constinit CK_FUNCTION_LIST functions = {
     .C_DeriveKey = Unsupported,
     .C_SeedRandom = Unsupported,
     .C_GenerateRandom = Unsupported,
-    .C_GetFunctionStatus = Unsupported,
-    .C_CancelFunction = Unsupported,
+    .C_GetFunctionStatus = NotParallel,
+    .C_CancelFunction = NotParallel,
     .C_WaitForSlotEvent = Unsupported,
 };
 

@@ -1,5 +1,6 @@
 // Signing and decrypting.
 #include <algorithm>
+#include <type_traits>
 
 #include "clients/pkcs11/api/entry.h"
 
@@ -13,22 +14,27 @@ CK_RV Begin(CK_SESSION_HANDLE session, const CK_MECHANISM* mechanism, CK_OBJECT_
   });
 }
 
-// Writes finish(operation, service) to `out`. With no room for a whole modulus there, it gives that
-// length instead, and leaves the operation as it was.
+// Writes finish(operation, service) to `out`. If that is null or too short, it gives the length
+// instead, and leaves the operation as it was (PKCS #11 2.40, section 5.2).
 template <class Operation>
 CK_RV End(CK_SESSION_HANDLE session, CK_BYTE* out, CK_ULONG* size, const auto& finish) {
   return WithToken([&](Token& token) {
     auto operation = token.Take<Operation>(session);
-    const size_t needed = operation.key().bytes();
-    if (const CK_ULONG room = At(size); out == nullptr || room < needed) {
-      *size = needed;
-      token.Put(session, std::move(operation));
-      Require(out == nullptr, CKR_BUFFER_TOO_SMALL);
-      return;
+    const CK_ULONG room = At(size);
+    size_t needed = operation.key().bytes();
+    // Only a decryption shows how long its plaintext is, and it can be repeated.
+    if (out != nullptr && (room >= needed || std::is_same_v<Operation, Decryption>)) {
+      const Buffer result = finish(operation, token.AsUser());
+      needed = result.size();
+      if (room >= needed) {
+        std::ranges::copy(result, out);
+        *size = needed;
+        return;
+      }
     }
-    const Buffer result = finish(operation, token.AsUser());
-    std::ranges::copy(result, out);
-    *size = result.size();
+    *size = needed;
+    token.Put(session, std::move(operation));
+    Require(out == nullptr, CKR_BUFFER_TOO_SMALL);
   });
 }
 

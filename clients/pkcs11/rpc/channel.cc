@@ -18,25 +18,25 @@ constexpr milliseconds kLongestPause(1000);
 // With the pauses between them, these rounds take a third of a second at most.
 constexpr int kRoundsWhileDown = 6;
 
-CK_RV CodeOf(int grpc_status) {
-  switch (grpc_status) {
-    case 0:
+CK_RV CodeOf(GrpcStatus status) {
+  switch (status) {
+    case GrpcStatus::kOk:
       return CKR_OK;
-    case 1:   // CANCELLED
-    case 14:  // UNAVAILABLE
+    case GrpcStatus::kCancelled:
+    case GrpcStatus::kUnavailable:
       return kServerDown;
-    case 3:  // INVALID_ARGUMENT
+    case GrpcStatus::kInvalidArgument:
       return CKR_DATA_INVALID;
-    case 4:  // DEADLINE_EXCEEDED
+    case GrpcStatus::kDeadlineExceeded:
       return kTimedOut;
-    case 5:  // NOT_FOUND
-    case 9:  // FAILED_PRECONDITION: the version is disabled.
+    case GrpcStatus::kNotFound:
+    case GrpcStatus::kFailedPrecondition:  // The version is disabled.
       return kUnknownKey;
-    case 7:  // PERMISSION_DENIED
+    case GrpcStatus::kPermissionDenied:
       return kForbidden;
-    case 8:  // RESOURCE_EXHAUSTED
+    case GrpcStatus::kResourceExhausted:
       return kOverloaded;
-    case 16:  // UNAUTHENTICATED
+    case GrpcStatus::kUnauthenticated:
       return kUnknownCaller;
     default:
       return kBadReply;
@@ -130,7 +130,8 @@ Channel::Outcome Channel::Try(const Endpoint& endpoint, SSL_CTX* tls, const Requ
     outcome = {.code = code,
                .final = code != kServerDown && code != kTimedOut && code != kOverloaded,
                .error = code == kBadReply || reply.error.empty()
-                            ? Concat("failed with gRPC status ", reply.status, ": ", reply.error)
+                            ? Concat("failed with gRPC status ", static_cast<int>(reply.status),
+                                     ": ", reply.error)
                             : "says: " + reply.error};
   } catch (const Failure& failure) {
     if (failure.code() == kBadReply) throw;

@@ -53,7 +53,7 @@ nghttp2_nv Header(std::string_view name, std::string_view text, uint8_t flags = 
           text.size(), flags};
 }
 
-std::optional<int> ParseNumber(std::string_view text, int base) {
+std::optional<uint8_t> ParseNumber(std::string_view text, int base) {
   uint8_t number = 0;
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number, base);
   if (parsed.ec != std::errc() || parsed.ptr != text.data() + text.size()) return std::nullopt;
@@ -64,7 +64,7 @@ std::string PercentDecode(std::string_view text) {
   std::string decoded;
   for (size_t i = 0; i < text.size(); ++i) {
     const bool escape = text[i] == '%' && i + 2 < text.size();
-    const std::optional<int> byte = escape ? ParseNumber(text.substr(i + 1, 2), 16) : std::nullopt;
+    const auto byte = escape ? ParseNumber(text.substr(i + 1, 2), 16) : std::nullopt;
     decoded += byte ? static_cast<char>(*byte) : text[i];
     if (byte) i += 2;
   }
@@ -126,10 +126,21 @@ struct Connection::Exchange {
     return static_cast<ssize_t>(size);
   }
 
+  // For a reply with no status, gRPC derives one from HTTP's or from the stream's reset. These are
+  // the ones that say more than that the server is of no use.
+  std::optional<GrpcStatus> ImpliedStatus() const {
+    if (http_status == "401") return GrpcStatus::kUnauthenticated;
+    if (http_status == "403" || close_code == NGHTTP2_INADEQUATE_SECURITY) {
+      return GrpcStatus::kPermissionDenied;
+    }
+    if (close_code == NGHTTP2_ENHANCE_YOUR_CALM) return GrpcStatus::kResourceExhausted;
+    return std::nullopt;
+  }
+
   std::string_view unsent;
   Buffer received;
   std::string http_status;
-  std::optional<int> status;
+  std::optional<uint8_t> status;
   std::string error;
   bool answered = false;
   std::optional<uint32_t> close_code;
@@ -174,10 +185,16 @@ Reply Connection::Call(const Request& request, Deadline deadline) {
 
   if (!exchange.status) {
     if (last_use_ >= deadline) FailByTimeout();
-    FailByProtocol(exchange.answered ? "HTTP status " + exchange.http_status
-                                     : nghttp2_http2_strerror(exchange.close_code.value_or(0)));
+    const std::string what = exchange.answered
+                                 ? "HTTP status " + exchange.http_status
+                                 : nghttp2_http2_strerror(exchange.close_code.value_or(0));
+    const std::optional<GrpcStatus> implied = exchange.ImpliedStatus();
+    if (!implied) FailByProtocol(what);
+    return {.status = *implied, .error = what};
   }
-  if (*exchange.status != 0) return {.status = *exchange.status, .error = exchange.error};
+  if (const GrpcStatus status{*exchange.status}; status != GrpcStatus::kOk) {
+    return {.status = status, .error = exchange.error};
+  }
   const std::string_view received = View(exchange.received);
   RequireOfReply(received.starts_with(Prefix(received.size() - kPrefixBytes)));
   return {.message = Copy(received.substr(kPrefixBytes))};

@@ -4,6 +4,7 @@
 #include <nghttp2/nghttp2.h>
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -18,8 +19,22 @@ struct Request {
   std::string_view token;  // May be empty.
 };
 
+// Those that the module tells apart. A reply may have any other number.
+enum class GrpcStatus : uint8_t {
+  kOk = 0,
+  kCancelled = 1,
+  kInvalidArgument = 3,
+  kDeadlineExceeded = 4,
+  kNotFound = 5,
+  kPermissionDenied = 7,
+  kResourceExhausted = 8,
+  kFailedPrecondition = 9,
+  kUnavailable = 14,
+  kUnauthenticated = 16,
+};
+
 struct Reply {
-  int status = 0;  // gRPC's code.
+  GrpcStatus status = GrpcStatus::kOk;
   std::string error;
   Buffer message;
 };
@@ -30,7 +45,7 @@ class Connection {
   Connection(const Endpoint& endpoint, SSL_CTX* tls, const std::vector<std::string>& names,
              Deadline deadline);
 
-  // Fails if no status comes. The connection is then of no further use.
+  // Fails if no status comes, nor is implied. The connection is then of no further use.
   Reply Call(const Request& request, Deadline deadline);
 
   // Whether this process can make another call on it, with these TLS settings.

@@ -86,6 +86,10 @@ void Token::Logout(CK_SESSION_HANDLE session) {
   SessionAt(session);
   Require(user_.has_value(), CKR_USER_NOT_LOGGED_IN);
   Forget();
+  if (!login_required()) return;  // No object is private then.
+  // The handles of private objects stay invalid, even after another login.
+  std::erase_if(objects_, [](const auto& entry) { return entry.second->is_private_key(); });
+  std::erase_if(handles_, [this](const auto& entry) { return !objects_.contains(entry.second); });
 }
 
 void Token::Forget() {
@@ -117,8 +121,10 @@ Found Token::FindObjects(Template wanted) {
     if (object.is_private_key() && !may_use_keys) continue;
     const auto shared = std::make_shared<const Object>(std::move(object));
     const Lock lock;
-    found.push_back(handles_.try_emplace(shared->identity(), handles_.size() + 1).first->second);
-    objects_[found.back()] = shared;
+    CK_OBJECT_HANDLE& handle = handles_[shared->identity()];
+    if (handle == CK_INVALID_HANDLE) handle = ++last_object_;
+    objects_[handle] = shared;
+    found.push_back(handle);
   }
   return found;
 }

@@ -90,6 +90,7 @@ class Token {
   std::optional<User> parents_user_;
   std::map<std::string, CK_OBJECT_HANDLE> handles_;  // By the object's identity.
   std::map<CK_OBJECT_HANDLE, std::shared_ptr<const Object>> objects_;
+  CK_OBJECT_HANDLE last_object_ = 0;
 };
 
 }  // namespace bireme::pkcs11
