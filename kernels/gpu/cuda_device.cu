@@ -37,8 +37,11 @@ struct Failed {
 };
 
 void Check(cudaError_t error) {
-  if (error == cudaErrorMemoryAllocation) throw std::bad_alloc();
   if (error != cudaSuccess) throw thrust::system_error(error, thrust::cuda_category());
+}
+
+Status OutOfMemoryError() {
+  return ResourceExhaustedError("out of memory; stop the other programs that use it");
 }
 
 // Makes the device this thread's, and turns the exceptions of Thrust and of Check into a status.
@@ -50,15 +53,25 @@ Status On(int device, Body body) {
     body();
     return {};
   } catch (const std::bad_alloc&) {
-    return ResourceExhaustedError("out of memory; stop the other programs that use it");
+    return OutOfMemoryError();
+  } catch (const thrust::system_error& error) {
+    // A launch can run out too, since CUDA loads a kernel at its first use.
+    if (error.code().value() == cudaErrorMemoryAllocation) return OutOfMemoryError();
+    return UnavailableError("CUDA failed: ", error.what());
   } catch (const std::exception& error) {
     return UnavailableError("CUDA failed: ", error.what());
   }
 }
 
-// On a lost device Thrust's own allocator throws from a destructor, which ends the program.
+// On a lost device Thrust's own allocator says that memory has run out, and throws from a
+// destructor, which ends the program.
 template <class T>
 struct Allocator : thrust::device_malloc_allocator<T> {
+  static thrust::device_ptr<T> allocate(size_t count) {
+    void* data = nullptr;
+    Check(cudaMalloc(&data, count * sizeof(T)));
+    return thrust::device_ptr<T>(static_cast<T*>(data));
+  }
   static void deallocate(thrust::device_ptr<T> data, size_t /*count*/) { cudaFree(data.get()); }
 };
 

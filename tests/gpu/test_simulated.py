@@ -265,6 +265,12 @@ class TestFaults:
             assert (status, signature) == (0, short_key.sign(b""))
             assert "out of memory" in error
 
+        # Any call may be the one that reports a lost device.
+        fault = ["--lose-at-alloc", last]
+        status, signature, error = sign(fault, short_key.path, *AUTO, "--kernel", "channel")
+        assert (status, signature) == (0, short_key.sign(b""))
+        assert ("out of service" in error, "out of memory" in error) == (True, False)
+
 
 def test_ptxsim_itself():
     output_of(PTXSIM.with_name("selftest.sh"))

@@ -25,6 +25,7 @@ bool IsOnDevice(const BufferPtr& buffer) { return buffer != nullptr && buffer->o
 
 void* Obtain(Buffer::Kind kind, int device, size_t size) {
   static uint64_t allocations = 0;
+  if (allocations + 1 == GetOptions().lose_at_alloc) StickyError(device) = cudaErrorLaunchFailure;
   RequireHealthy(device);
   ++allocations;
   Require(allocations != GetOptions().fail_alloc, cudaErrorMemoryAllocation,

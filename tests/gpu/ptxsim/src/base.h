@@ -75,6 +75,7 @@ struct Options {
   int devices;
   uint64_t seed;
   uint64_t lose_device;
+  uint64_t lose_at_alloc;
   uint64_t fail_alloc;
   Injection flip_store;
   Injection flip_mma;

@@ -69,6 +69,7 @@ const Options& GetOptions() {
       .devices = static_cast<int>(ReadNumber("PTXSIM_DEVICES", "1")),
       .seed = ReadNumber("PTXSIM_SEED", "1"),
       .lose_device = ReadNumber("PTXSIM_LOSE_DEVICE", "0"),
+      .lose_at_alloc = ReadNumber("PTXSIM_LOSE_AT_ALLOC", "0"),
       .fail_alloc = ReadNumber("PTXSIM_FAIL_ALLOC", "0"),
       .flip_store = ReadInjection("PTXSIM_FLIP_STORE"),
       .flip_mma = ReadInjection("PTXSIM_FLIP_MMA"),
