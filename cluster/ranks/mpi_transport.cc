@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <list>
 #include <set>
@@ -33,6 +34,11 @@ class MpiTransport final : public Transport {
     setenv("OMPI_MCA_smsc", "^cma", /*replace=*/0);
     int granted = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
+    if (granted < MPI_THREAD_FUNNELED) {
+      std::fputs("bireme: this MPI allows a rank no threads; use one that was built with them\n",
+                 stderr);
+      Abort();
+    }
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
     sent_.resize(size_);

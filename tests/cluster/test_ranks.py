@@ -177,6 +177,12 @@ def test_a_pinned_rank_is_warned_of(job):
         assert "ranks are pinned to 1 of its" in job.run(under=pinned).stderr
 
 
+def test_an_mpi_without_threads_is_refused(job):
+    done = job.run(under=[*mpirun(2), *TAP, "-x", "MPI_TAP_FAULT=single"]).expect(1)
+    assert "allows a rank no threads" in done.stderr
+    assert not job.out.exists()
+
+
 def test_a_launcher_of_another_mpi_is_refused(job):
     assert "3 separate one-rank jobs" in job.run(env={"PMI_SIZE": "3", "PMI_RANK": "1"}).refusal()
 

@@ -1,6 +1,6 @@
 // Preloaded into a job's ranks. In the folder $MPI_TAP it records all that a rank hands to MPI, and
 // all that it hands to its cipher. $MPI_TAP_FAULT has it "flip" a bit of one packet, "replay" one,
-// or "delay" rank 2 after its first.
+// "delay" rank 2 after its first, or grant a "single" thread.
 #include <dlfcn.h>
 #include <mpi.h>
 #include <openssl/evp.h>
@@ -36,6 +36,11 @@ void RecordSent(const void* data, int count, MPI_Datatype type) {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
+
+int MPI_Init_thread(int* argc, char*** argv, int wanted, int* granted) {
+  const bool single = Variable("MPI_TAP_FAULT") == "single";
+  return PMPI_Init_thread(argc, argv, single ? MPI_THREAD_SINGLE : wanted, granted);
+}
 
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm world,
               MPI_Request* request) {
