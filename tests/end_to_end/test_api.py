@@ -146,7 +146,11 @@ def test_reflection(server):
         request(file_containing_symbol="absent"),
         request(all_extension_numbers_of_type="bireme.v1.Error"),
     ]
-    services, files, with_import, absent, extensions = reflect(iter(questions))
+    questions[0].host = "signer"
+    replies = list(reflect(iter(questions)))
+    assert [reply.original_request for reply in replies] == questions
+    services, files, with_import, absent, extensions = replies
+    assert services.valid_host == "signer"
     assert len(with_import.file_descriptor_response.file_descriptor_proto) == 2
     assert absent.error_response.error_code == Code.NOT_FOUND.value[0]
     assert extensions.all_extension_numbers_response.base_type_name == "bireme.v1.Error"

@@ -33,9 +33,7 @@ Result<Response> WithImports(const FileDescriptor* file) {
   return response;
 }
 
-Result<Response> Answer(const Request& request, const std::set<std::string>& services) {
-  constexpr size_t kLongestRequest = 1024;
-  if (request.ByteSizeLong() > kLongestRequest) return InvalidArgumentError("the name is too long");
+Result<Response> FindAnswer(const Request& request, const std::set<std::string>& services) {
   const auto& pool = *google::protobuf::DescriptorPool::generated_pool();
   if (request.has_file_by_filename()) {
     return WithImports(pool.FindFileByName(request.file_by_filename()));
@@ -57,11 +55,26 @@ Result<Response> Answer(const Request& request, const std::set<std::string>& ser
   return response;
 }
 
-grpc::ByteBuffer RefuseReflection(const Status& failure) {
+Response ErrorResponse(const Status& failure) {
   Response response;
   response.mutable_error_response()->set_error_code(static_cast<int>(failure.code()));
   response.mutable_error_response()->set_error_message(failure.message());
-  return Serialize(response);
+  return response;
+}
+
+grpc::ByteBuffer RefuseReflection(const Status& failure) {
+  return Serialize(ErrorResponse(failure));
+}
+
+// Some clients match replies to their requests by the copy in each.
+Result<Response> Answer(const Request& request, const std::set<std::string>& services) {
+  constexpr size_t kLongestRequest = 1024;
+  if (request.ByteSizeLong() > kLongestRequest) return InvalidArgumentError("the name is too long");
+  Result<Response> found = FindAnswer(request, services);
+  Response response = found.ok() ? *std::move(found) : ErrorResponse(found.status());
+  response.set_valid_host(request.host());
+  *response.mutable_original_request() = request;
+  return response;
 }
 
 // gRPC's raw methods hide the typed ones of the same names.
