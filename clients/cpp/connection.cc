@@ -33,6 +33,10 @@ milliseconds Jitter(milliseconds pause) {
 
 Result<std::string> ToResult(v1::Outcome& outcome) {
   if (outcome.has_output()) return {std::move(*outcome.mutable_output()), outcome.key_version()};
+  // Protobuf shows a newer server's third kind of result as none.
+  if (outcome.error().code() == 0) {
+    return Error{.code = ErrorCode::kInternal, .message = "the server did not answer this item"};
+  }
   return Error{.code = static_cast<ErrorCode>(outcome.error().code()),
                .message = outcome.error().message()};
 }

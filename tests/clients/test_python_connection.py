@@ -231,7 +231,7 @@ class Scripted(MockServer):
         return pb.SignResponse(signature=self.address.encode())
 
     def SignBatch(self, request, context):
-        return pb.BatchResponse()
+        return pb.BatchResponse(outcomes=[{"output": b"signed"}, {}])
 
     def DecryptBatch(self, request, context):
         context.add_callback(self.ended.set)
@@ -253,6 +253,9 @@ def test_only_overload_and_unavailability_are_repeated(connect):
         assert (raised.value.code, mock.calls) == (code.INTERNAL, 5)
         with pytest.raises(bireme.Error, match="did not answer every item"):
             client.sign_many("web", [b"m"])
+        signed, empty = client.sign_many("web", [b"m", b"n"], return_errors=True)
+        assert (signed, "did not answer this item" in str(empty)) == (b"signed", True)
+        assert empty.code != code.OK
         assert [info.name for info in client.list_keys()] == ["a", "b"]
 
 

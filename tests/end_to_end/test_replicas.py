@@ -202,6 +202,18 @@ def test_a_large_request_is_retried_and_so_is_a_reply_that_breaks_off():
         assert ask("stop")["errors"] == {}
 
 
+class Mute(Stumbling):
+    def SignBatch(self, request, context):
+        return pb.BatchResponse(outcomes=[{}] * len(request.items))
+
+
+def test_an_outcome_with_no_result_is_an_error_that_says_so():
+    with Mute() as server, driver(server.address) as ask:
+        ask(f"load {bytes(256).hex()}")
+        wait_for_more_calls(ask)
+        assert list(ask("stop")["errors"]) == ["the server did not answer this item"]
+
+
 def test_a_replica_that_says_it_is_not_serving_gets_no_calls():
     with Stumbling(1) as one, Stumbling(2) as two, driver(listed(one, two)) as ask:
         wait_for_turns(ask, 1, 2)

@@ -95,7 +95,10 @@ class Pipeline(Generic[Output]):
             if (value := outcome.output) or outcome.HasField("output"):
                 yield self._output(value, outcome.key_version)
                 continue
-            error = error_for(outcome.error.code, outcome.error.message)
+            if outcome.error.code:
+                error = error_for(outcome.error.code, outcome.error.message)
+            else:  # Protobuf shows a newer server's third kind of result as none.
+                error = Error("the server did not answer this item; check that it is bireme")
             error.index = index
             if not self._return_errors:
                 error.add_note(f"It is the input at index {index}; return_errors=True goes on.")
