@@ -6,6 +6,7 @@
 #include "kernels/engines.h"
 #include "kernels/variants/fiat_tree.h"
 #include "kernels/variants/multipower.h"
+#include "lab/common/nat.h"
 #include "lab/common/table.h"
 #include "lab/paixao/variants.h"
 #include "service/base/libcrypto.h"
@@ -71,12 +72,6 @@ Result<Kernel> KernelOf(const VariantKey& key, const ColumnRing& n, const varian
     BIREME_ASSIGN_OR_RETURN(c[0], crt->Run(n, std::move(c[0])));
     return c;
   });
-}
-
-Integer ToInteger(ConstWords x) {
-  Integer integer;
-  mpz_import(integer.get_mpz_t(), x.size(), -1, sizeof(Word), 0, 0, x.data());
-  return integer;
 }
 
 // A new key, and enough ciphertexts under each of its exponents to fill the engine.

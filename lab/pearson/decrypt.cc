@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/mesh/powers.h"
+#include "lab/common/nat.h"
 #include "lab/pearson/multiplier.h"
 
 namespace bireme::lab::pearson {

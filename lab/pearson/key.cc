@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lab/common/nat.h"
+
 namespace bireme::lab::pearson {
 
 Lengths LengthsOf(std::span<const PowerOf> powers) {
@@ -43,18 +45,6 @@ Integer Key::Recombine(std::span<const Integer> residues) const {
     sum += residues[i] * others * InverseOfUnit(others, halves[i].modulus);
   }
   return Mod(sum, n);
-}
-
-Nat ToNat(const Integer& x) {
-  Nat nat = Nat::Zero(BitLength(x));
-  if (x != 0) mpz_export(nat.words().data(), nullptr, -1, sizeof(Word), 0, 0, x.get_mpz_t());
-  return nat;
-}
-
-Integer ToInteger(ConstWords x) {
-  Integer integer;
-  mpz_import(integer.get_mpz_t(), x.size(), -1, sizeof(Word), 0, 0, x.data());
-  return integer;
 }
 
 }  // namespace bireme::lab::pearson

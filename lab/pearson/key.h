@@ -37,8 +37,4 @@ struct Key {
   std::vector<PowerOf> halves;  // One for each prime, of which there may be more than two.
 };
 
-// To and from the kernel's numbers. Requires: x >= 0.
-Nat ToNat(const Integer& x);
-Integer ToInteger(ConstWords x);
-
 }  // namespace bireme::lab::pearson

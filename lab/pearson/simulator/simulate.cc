@@ -1,5 +1,6 @@
 #include "lab/pearson/simulator/simulate.h"
 
+#include "lab/common/nat.h"
 #include "lab/pearson/simulator/roles.h"
 #include "lab/pearson/simulator/routines.h"
 
