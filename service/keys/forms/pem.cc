@@ -69,13 +69,6 @@ Status DamagedPemError() {
       "the PEM block is damaged; copy it again, whole, or restore it from a backup");
 }
 
-int SupplyPassphrase(char* out, int room, int /*encrypting*/, void* passphrase) {
-  const auto& bytes = *static_cast<const SecretBytes*>(passphrase);
-  if (std::cmp_greater(bytes.size(), room)) return -1;
-  std::ranges::copy(bytes, out);
-  return static_cast<int>(bytes.size());
-}
-
 Result<SecretBytes> Decrypt(SecretBytes data, ByteView cipher, const AskPassphrase& ask) {
   constexpr std::string_view kHeaders = "Proc-Type: 4,ENCRYPTED\nDEK-Info: ";
   SecretVector<char> headers(kHeaders.size() + cipher.size() + 1);
@@ -136,6 +129,13 @@ OwnedKey DecodePublicPem(ByteView file) {
     if (block.IsPublic()) return block.data ? DecodePublicKey(*block.data) : nullptr;
   }
   return nullptr;
+}
+
+int SupplyPassphrase(char* out, int room, int /*encrypting*/, void* passphrase) {
+  const auto& bytes = *static_cast<const SecretBytes*>(passphrase);
+  if (std::cmp_greater(bytes.size(), room)) return -1;
+  std::ranges::copy(bytes, out);
+  return static_cast<int>(bytes.size());
 }
 
 }  // namespace bireme

@@ -13,4 +13,8 @@ Result<KeyContents> ReadPem(ByteView file, const AskPassphrase& ask);
 // Decodes the first public key or certificate. Null if there is none.
 OwnedKey DecodePublicPem(ByteView file);
 
+// For libcrypto's PEM functions, which would otherwise ask on the terminal. `passphrase` points to
+// SecretBytes.
+int SupplyPassphrase(char* out, int room, int encrypting, void* passphrase);
+
 }  // namespace bireme

@@ -8,19 +8,13 @@
 #include <utility>
 
 #include "service/base/file.h"
+#include "service/keys/forms/pem.h"
 #include "service/keys/passphrase.h"
 
 namespace bireme {
 namespace {
 
 constexpr size_t kMaxKeyFileBytes = size_t{1} << 20;
-
-int SupplyPassphrase(char* out, int room, int /*encrypting*/, void* passphrase) {
-  const auto& bytes = *static_cast<const SecretBytes*>(passphrase);
-  if (std::cmp_greater(bytes.size(), room)) return -1;
-  std::ranges::copy(bytes, out);
-  return static_cast<int>(bytes.size());
-}
 
 // Of any algorithm, unlike the keys that are served.
 Result<OwnedKey> ReadKey(const TlsSettings& settings) {
