@@ -107,6 +107,14 @@ class Karatsuba {
     }
   };
 
+  // What one block of a reduction leaves to the next. It stays in registers if there are enough,
+  // since a store can cost as much as a multiplication.
+  struct Progress {
+    V carry = V{} + L::kCarryBias;
+    V owed[G] = {};  // To the next block's columns.
+    V sum[G] = {};   // The start of the running sum's next block.
+  };
+
   // A column of tiles starts at limb `at`. Of its pairs of blocks, this is where the lower block of
   // the innermost starts.
   BIREME_INLINE static size_t Innermost(size_t at) { return (at / G - 1) / 2 * G; }
@@ -137,17 +145,15 @@ class Karatsuba {
   // r = (t + q m) / R. Block k of q is not known until column k is summed, so the tiles of the
   // lowest blocks of q and m are taken singly, and the running sum starts from block 1.
   template <class Side>
-  BIREME_INLINE void Reduce(V* r, V* t, const Side& side) const {
+  BIREME_INLINE void Reduce(V* r, V* t, const Side side) const {
     MakeRoom(t);
     const Block* next = modulus_differences_;
     V q[N];
     V sums[N + G];
-    BIREME_UNROLL for (int g = 0; g < G; ++g) sums[g] = sums[G + g] = V{};
-    V carry = V{} + L::kCarryBias;
-
+    Progress so_far;
     Window lowest(L::kBias);
     BIREME_UNROLL for (int g = 0; g < G; ++g) lowest.c[g] += t[g];
-    Solve</*IsLowest=*/true>(lowest, carry, 0, q, t, sums, side);
+    Solve</*IsLowest=*/true>(lowest, 0, so_far, q, sums, side);
     BIREME_NO_UNROLL for (size_t at = G; at < N; at += G) {
       Window w(L::kBias);  // A fresh one, so that its tiles overlap the previous turn's Solve.
       w.AddTile(q, modulus_ + at);
@@ -155,14 +161,15 @@ class Karatsuba {
       BIREME_NO_UNROLL for (const V* y = q + at - Innermost(at); x != q; x -= G, y += G) {
         w.AddTile(x, y, *next++);
       }
-      BIREME_UNROLL for (int g = 0; g < G; ++g) w.c[g] += t[at + g] + sums[at - G + g];
-      Solve</*IsLowest=*/false>(w, carry, at, q, t, sums, side);
+      BIREME_UNROLL for (int g = 0; g < G; ++g) w.c[g] += t[at + g] + so_far.owed[g];
+      Solve</*IsLowest=*/false>(w, at, so_far, q, sums, side);
     }
 
-    Window w(sums + N - G);
+    V carry = so_far.carry;
+    Window w(so_far.owed);
     BIREME_UNROLL for (int g = 0; g < G; ++g) {
       w.c[g] += L::kBias + L::kDigitBias;
-      sums[N + g] += L::kBias + L::kDigitBias;
+      sums[N + g] = so_far.sum[g] + (L::kBias + L::kDigitBias);
     }
     BIREME_NO_UNROLL for (size_t at = 0; at < N; at += G) {
       BIREME_UNROLL for (int g = 0; g < G; ++g) w.c[G + g] = sums[N + g] - sums[at + G + g];
@@ -183,22 +190,25 @@ class Karatsuba {
   // Finds the block of q at limb `at`, digit by digit. Each digit waits for the one before, so the
   // block's D term and the side work go in between.
   template <bool IsLowest, class Side>
-  BIREME_INLINE void Solve(Window& w, V& carry, size_t at, V* q, V* t, V* sums,
+  BIREME_INLINE void Solve(Window& w, size_t at, Progress& so_far, V* q, V* sums,
                            const Side& side) const {
     const V* const m = OpaquePointer(modulus_);
     const V* const block = OpaquePointer(m + at);
-    Window diagonal(sums + at);
+    Window diagonal(so_far.sum);
     BIREME_UNROLL for (int g = 0; g < G; ++g) {
-      const V column = w.c[g] + carry;
+      const V column = w.c[g] + so_far.carry;
       const V digit = L::Quotient(column, inverse_);
       q[at + g] = digit;
-      carry = L::BiasedCancel(column, digit, m[0]);
+      so_far.carry = L::BiasedCancel(column, digit, m[0]);
       w.AddRow(g, digit, m, 1);
       if (!IsLowest) diagonal.AddRow(g, digit, block);
       side(at + g);
     }
-    BIREME_UNROLL for (int g = G; g < 2 * G; ++g) t[at + g] += w.c[g];
-    if (!IsLowest) diagonal.StoreRunningSum(sums + at);
+    BIREME_UNROLL for (int g = 0; g < G; ++g) {
+      if (!IsLowest) sums[at + g] = diagonal.c[g];
+      so_far.owed[g] = w.c[G + g] + diagonal.c[g];
+      so_far.sum[g] = diagonal.c[g] + diagonal.c[G + g];
+    }
   }
 
   // A column must hold its terms of a b, and as many of q m. Carries are moved on from any that

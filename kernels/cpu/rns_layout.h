@@ -18,10 +18,6 @@ struct RnsLayout {
 
   // A number has base a, then base b. In each, the vectors alternate between the two primes.
   BIREME_INLINE constexpr int number() const { return 4 * row(); }
-  // In limbs, within a base.
-  BIREME_INLINE static constexpr size_t Position(size_t channel, size_t prime) {
-    return (channel / kLanes * 2 + prime) * kLanes + channel % kLanes;
-  }
 
   // The constants are one number that belongs to the primes, then the rows of each base.
   BIREME_INLINE constexpr int base(int which) const {

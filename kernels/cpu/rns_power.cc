@@ -9,7 +9,9 @@ namespace {
 size_t PositionOf(const RnsLayout& layout, size_t i, size_t prime) {
   const size_t channels = layout.channels;
   const size_t base = i < channels ? 0 : layout.number() / 2 * RnsLayout::kLanes;
-  return base + RnsLayout::Position(i < channels ? i : i - channels, prime);
+  const size_t channel = i < channels ? i : i - channels;
+  return base + (channel / RnsLayout::kLanes * 2 + prime) * RnsLayout::kLanes +
+         channel % RnsLayout::kLanes;
 }
 
 void Place(const RnsLayout& layout, const Limbs& residues, size_t prime, Numbers& x) {

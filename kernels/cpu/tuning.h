@@ -10,18 +10,18 @@
 
 namespace bireme::cpu {
 
-// Tiles of 10 or more spill. From 40 limbs a table of 32 entries is far past the first cache.
+// Tiles of 10 or more spill. A table of 32 entries overflows the first cache from 20 limbs.
 template <class L>
 inline constexpr Kernel kIfmaKernels[] = {
-    MakeKernel<Karatsuba<L, 20, 4, 10>, 5, 4>(),  // 1024 bits, but see kIfmaWide
-    MakeKernel<Rows<L, 14>, 5, 4>(),              // 683: three primes at 2048
-    MakeKernel<Rows<L, 20>, 5, 4>(),              // 1024
-    MakeKernel<Karatsuba<L, 28, 4, 7>, 4>(),      // 1366: three primes at 4096
-    MakeKernel<Karatsuba<L, 30, 5, 10>, 4>(),     // 1536
-    MakeKernel<Karatsuba<L, 40, 5, 10>, 4>(),     // 2048
-    MakeKernel<FixedTiled<L, 60, 6>, 4>(),        // 3072
-    MakeKernel<FixedTiled<L, 80, 8>, 4>(),        // 4096
-    MakeKernel<AnyTiled<L, 162, 6>, 4>(),         // any
+    MakeKernel<Karatsuba<L, 20, 4, 10>, 4>(),  // 1024 bits, but see kIfmaWide
+    MakeKernel<Rows<L, 14>, 5, 4>(),           // 683: three primes at 2048
+    MakeKernel<Rows<L, 20>, 5, 4>(),           // 1024
+    MakeKernel<Karatsuba<L, 28, 4, 7>, 4>(),   // 1366: three primes at 4096
+    MakeKernel<Karatsuba<L, 30, 5, 10>, 4>(),  // 1536
+    MakeKernel<Karatsuba<L, 40, 5, 10>, 4>(),  // 2048
+    MakeKernel<FixedTiled<L, 60, 6>, 4>(),     // 3072
+    MakeKernel<FixedTiled<L, 80, 8>, 4>(),     // 4096
+    MakeKernel<AnyTiled<L, 162, 6>, 4>(),      // any
 };
 
 // For the primes, and then the moduli, of keys up to 4096 bits.
