@@ -77,19 +77,25 @@ void ReadBigEndian(std::span<const uint8_t> bytes, Words x) {
     const size_t count = std::min(left, sizeof(Word));
     left -= count;
     Word value = 0;
-    for (const uint8_t byte : bytes.subspan(left, count)) value = value << 8 | byte;
+    if (count == sizeof(Word)) {
+      std::memcpy(&value, &bytes[left], sizeof(Word));
+      value = __builtin_bswap64(value);
+    } else {
+      for (const uint8_t byte : bytes.subspan(left, count)) value = value << 8 | byte;
+    }
     word = value;
   }
 }
 
 void WriteBigEndian(ConstWords x, std::span<uint8_t> bytes) {
   size_t left = bytes.size();
-  for (size_t i = 0; left > 0; ++i) {
-    Word word = WordAt(x, i);
-    for (size_t count = std::min(left, sizeof(Word)); count > 0; --count, word >>= 8) {
-      bytes[--left] = static_cast<uint8_t>(word);
-    }
+  size_t i = 0;
+  for (; left >= sizeof(Word); ++i) {
+    const Word word = __builtin_bswap64(WordAt(x, i));
+    left -= sizeof(Word);
+    std::memcpy(&bytes[left], &word, sizeof(Word));
   }
+  for (Word word = WordAt(x, i); left > 0; word >>= 8) bytes[--left] = static_cast<uint8_t>(word);
 }
 
 void ReadHalfWords(std::span<const uint32_t> halves, Words x) {

@@ -24,7 +24,9 @@ class Queue::Progress {
     for (Operation& operation : request.operations) {
       if (operation.key != nullptr && operation.status.ok()) operations_.push_back(&operation);
     }
-    std::ranges::stable_sort(operations_, {}, KindOf);
+    if (!std::ranges::is_sorted(operations_, {}, KindOf)) {
+      std::ranges::stable_sort(operations_, {}, KindOf);
+    }
     unsettled_ = operations_.size();
   }
 

@@ -1,15 +1,18 @@
 #include "service/padding/hash.h"
 
 #include <openssl/hmac.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 namespace bireme {
 namespace {
 
 constexpr std::array kNames = {"sha1", "sha224", "sha256", "sha384", "sha512"};
+constexpr std::array<size_t, kNames.size()> kSizes = {20, 28, 32, 48, 64};
 
 void Require(bool succeeded) {
   if (succeeded) return;
@@ -29,6 +32,18 @@ const EVP_MD* AlgorithmOf(Hash hash) {
   return algorithm;
 }
 
+void Xor(std::span<uint8_t> data, const uint8_t* mask) {
+  size_t i = 0;
+  for (; i + sizeof(Word) <= data.size(); i += sizeof(Word)) {
+    std::array<Word, 2> words{};
+    std::memcpy(words.data(), &data[i], sizeof(Word));
+    std::memcpy(&words[1], &mask[i], sizeof(Word));
+    words[0] ^= words[1];
+    std::memcpy(&data[i], words.data(), sizeof(Word));
+  }
+  for (; i < data.size(); ++i) data[i] ^= mask[i];
+}
+
 }  // namespace
 
 std::string_view NameOf(Hash hash) { return kNames[static_cast<size_t>(hash)]; }
@@ -40,7 +55,7 @@ std::optional<Hash> HashNamed(const std::string& name) {
   return std::nullopt;
 }
 
-size_t SizeOf(Hash hash) { return EVP_MD_get_size(AlgorithmOf(hash)); }
+size_t SizeOf(Hash hash) { return kSizes[static_cast<size_t>(hash)]; }
 
 Hasher::Hasher(Hash hash) : hash_(hash), context_(EVP_MD_CTX_new()) {
   Require(context_ && EVP_DigestInit_ex2(context_.get(), AlgorithmOf(hash), nullptr) == 1);
@@ -69,9 +84,30 @@ SecretBytes Hasher::SoFar() const {
 }
 
 SecretBytes Digest(Hash hash, std::initializer_list<ByteView> parts) {
+  SecretBytes digest(SizeOf(hash));
+  Digest(hash, parts, digest);
+  return digest;
+}
+
+void Digest(Hash hash, std::initializer_list<ByteView> parts, std::span<uint8_t> digest) {
+#ifndef OPENSSL_NO_DEPRECATED_3_0
+  // A PSS encoding takes eight short digests, and EVP spends longer on starting one than on
+  // hashing.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  if (hash == Hash::kSha256) {
+    SHA256_CTX state;
+    SHA256_Init(&state);
+    for (const ByteView part : parts) SHA256_Update(&state, part.data(), part.size());
+    SHA256_Final(digest.data(), &state);
+    Wipe(&state, sizeof state);
+    return;
+  }
+#pragma GCC diagnostic pop
+#endif
   Hasher hasher(hash);
   for (const ByteView part : parts) hasher.Add(part);
-  return hasher.Finish();
+  hasher.Finish(digest);
 }
 
 SecretBytes HmacSha256(ByteView key, std::initializer_list<ByteView> parts) {
@@ -84,15 +120,15 @@ SecretBytes HmacSha256(ByteView key, std::initializer_list<ByteView> parts) {
 }
 
 void XorWithMgf1(Hash hash, ByteView seed, std::span<uint8_t> data) {
-  Hasher hasher(hash);
-  SecretBytes mask(SizeOf(hash));
+  std::array<uint8_t, EVP_MAX_MD_SIZE> mask{};
   // The counter has four bytes, and no modulus needs more than the last.
   for (std::array<uint8_t, 4> counter{}; !data.empty(); ++counter.back()) {
-    hasher.Add(seed).Add(counter).Finish(mask);
-    const size_t count = std::min(mask.size(), data.size());
-    for (size_t i = 0; i < count; ++i) data[i] ^= mask[i];
+    Digest(hash, {seed, counter}, mask);
+    const size_t count = std::min(SizeOf(hash), data.size());
+    Xor(data.first(count), mask.data());
     data = data.subspan(count);
   }
+  Wipe(mask.data(), mask.size());
 }
 
 }  // namespace bireme

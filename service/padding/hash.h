@@ -45,6 +45,9 @@ class Hasher {
 // The digest of the parts, one after another.
 SecretBytes Digest(Hash hash, std::initializer_list<ByteView> parts);
 
+// The same, into room that the caller has.
+void Digest(Hash hash, std::initializer_list<ByteView> parts, std::span<uint8_t> digest);
+
 // HMAC-SHA-256 of the parts.
 SecretBytes HmacSha256(ByteView key, std::initializer_list<ByteView> parts);
 

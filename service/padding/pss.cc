@@ -24,7 +24,7 @@ void EncodePss(Hash hash, Hash mgf1_hash, ByteView digest, ByteView salt, size_t
   const std::span<uint8_t> encoded = block.last(EncodedBytes(modulus_bits));
   const std::span<uint8_t> data = encoded.first(encoded.size() - digest.size() - 1);
   const std::span<uint8_t> seed = encoded.subspan(data.size(), digest.size());
-  Hasher(hash).Add(std::array<uint8_t, 8>{}).Add(digest).Add(salt).Finish(seed);
+  Digest(hash, {std::array<uint8_t, 8>{}, digest, salt}, seed);
   data[data.size() - salt.size() - 1] = 1;
   std::ranges::copy(salt, data.last(salt.size()).begin());
   XorWithMgf1(mgf1_hash, seed, data);

@@ -1,6 +1,7 @@
 #include "service/rsa/operation.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "service/padding/oaep.h"
@@ -34,8 +35,30 @@ Status CheckLength(const Operation& operation) {
       size < key.bytes() ? "shorter" : "longer", "; give it in binary, with its leading zeros");
 }
 
-// Writes the number whose root is wanted.
-Status Encode(const Operation& operation, Words row) {
+// Salts for many signatures. A call of the generator costs as much as a whole encoding.
+class Salts {
+ public:
+  explicit Salts(size_t operations) : at_once_(std::min<size_t>(operations, 128)) {}
+
+  // Valid until the next call.
+  Result<ByteView> Take(size_t size) {
+    if (size > left_.size()) {
+      left_ = {};
+      drawn_.resize(size * at_once_);
+      BIREME_RETURN_IF_ERROR(SystemRandom(std::as_writable_bytes(std::span(drawn_))));
+      left_ = drawn_;
+    }
+    return std::exchange(left_, left_.subspan(size)).first(size);
+  }
+
+ private:
+  size_t at_once_;
+  Bytes drawn_;
+  ByteView left_;
+};
+
+// Writes the number whose root is wanted. `block` is scratch space.
+Status Encode(const Operation& operation, Salts& salts, Bytes& block, Words row) {
   BIREME_RETURN_IF_ERROR(CheckLength(operation));
   const Scheme& scheme = *operation.scheme;
   if (!scheme.signs()) {
@@ -43,12 +66,11 @@ Status Encode(const Operation& operation, Words row) {
     return {};
   }
   const PublicKey& key = operation.key->public_key();
-  Bytes block(key.bytes());
+  block.resize(key.bytes());
   if (scheme.method == Method::kSignPkcs1) {
     EncodePkcs1Signature(scheme.hash, operation.input, block);
   } else {
-    Bytes salt(scheme.SaltLengthFor(key));
-    BIREME_RETURN_IF_ERROR(SystemRandom(std::as_writable_bytes(std::span(salt))));
+    BIREME_ASSIGN_OR_RETURN(const ByteView salt, salts.Take(scheme.SaltLengthFor(key)));
     EncodePss(scheme.hash, scheme.mgf1_hash, operation.input, salt, key.bits, block);
   }
   ReadBigEndian(block, row);
@@ -82,9 +104,11 @@ void PerformAtOneWidth(std::span<Operation* const> operations, Blinder& blinder)
   Batch rows(operations.size(), width);
   std::vector<Operation*> encoded;
   std::vector<const Root*> roots;
+  Salts salts(operations.size());
+  Bytes block;
   for (Operation* operation : operations) {
     operation->output.clear();
-    operation->status = Encode(*operation, rows.row(encoded.size()));
+    operation->status = Encode(*operation, salts, block, rows.row(encoded.size()));
     if (!operation->status.ok()) continue;
     encoded.push_back(operation);
     roots.push_back(&operation->key->root());
@@ -103,7 +127,7 @@ void PerformAtOneWidth(std::span<Operation* const> operations, Blinder& blinder)
 
 void Perform(std::span<Operation* const> operations, Blinder& blinder) {
   std::vector<Operation*> sorted(operations.begin(), operations.end());
-  std::ranges::stable_sort(sorted, {}, WidthOf);
+  if (!std::ranges::is_sorted(sorted, {}, WidthOf)) std::ranges::stable_sort(sorted, {}, WidthOf);
   for (auto first = sorted.begin(); first != sorted.end();) {
     const auto last = std::ranges::upper_bound(first, sorted.end(), WidthOf(*first), {}, WidthOf);
     PerformAtOneWidth({first, last}, blinder);

@@ -12,8 +12,7 @@ namespace bireme {
 // Immutable and thread-safe. It must not outlive its engine.
 class PreparedKey {
  public:
-  // Fails unless one trial operation passes its check. That tests the very kernels which the key
-  // will use, and finds a factor that is not prime.
+  // Fails unless one trial operation passes its check. That finds a factor that is not prime.
   static Result<PreparedKey> Prepare(const PrivateKey& key, const Engine& engine);
   // The same, with a root for the key that the caller has built on the engine.
   static Result<PreparedKey> Prepare(const PrivateKey& key, const Engine& engine,

@@ -61,10 +61,18 @@ Record Call::ToRecord(Code outcome) const {
   }
 
   std::map<std::tuple<std::string_view, uint32_t, Code>, size_t> counts;
+  const auto code_of = [&](size_t i) {
+    return outcome == Code::kOk ? request.operations[i].status.code() : outcome;
+  };
   for (size_t i = 0; i < targets.size(); ++i) {
-    const Code code = outcome == Code::kOk ? request.operations[i].status.code() : outcome;
+    const Code code = code_of(i);
     if (const Target& target = targets[i]; target.key != nullptr) {
-      ++counts[{target.key->name, target.version->number, code}];
+      size_t& count = ++counts[{target.key->name, target.version->number, code}];
+      // Neighbours are mostly alike.
+      for (; i + 1 < targets.size() && targets[i + 1].version == target.version &&
+             code_of(i + 1) == code;
+           ++i)
+        ++count;
       continue;
     }
     const std::string_view own = plain->items[i].key;
