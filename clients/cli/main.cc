@@ -1,9 +1,6 @@
 // bireme: its command line.
-#include <unistd.h>
-
-#include <filesystem>
-
 #include "clients/cli/commands.h"
+#include "clients/cli/execute.h"
 #include "clients/cli/server_options.h"
 #include "service/base/file.h"
 #include "service/base/process.h"
@@ -306,14 +303,10 @@ void AddCerts(CLI::App& bireme, Action& action) {
   app.callback([options, &action] { action = [options] { return Certs(*options); }; });
 }
 
-// Replaces this process by the program of that name in its folder. `argv[0]` is overwritten.
-Status Execute(std::string_view program, char** argv) {
-  std::error_code unknown;
-  std::string path =
-      std::filesystem::read_symlink("/proc/self/exe", unknown).replace_filename(program);
-  argv[0] = path.data();
-  execv(path.c_str(), argv);
-  return SystemError("run", path);
+bool NeedsGrpc(const CLI::App& command) {
+  const std::string& name = command.get_name();
+  const CLI::Option* const key = command.get_option_no_throw("--key");
+  return name == "jwks" || name == "bench" || name == "status" || (key != nullptr && !key->empty());
 }
 
 int Main(int argc, char** argv) {
@@ -347,7 +340,10 @@ int Main(int argc, char** argv) {
   AddDoctor(bireme, action);
   bireme.add_subcommand("lab", "Run the source papers' algorithms, and reproduce their tables");
   if (const auto exit_status = ParseCommandLine(bireme, argc, argv)) return *exit_status;
-  if (action) return ExitStatus(action());
+  if (action) {
+    const Status loaded = NeedsGrpc(*bireme.get_subcommands().front()) ? LoadGrpc(argv) : Status();
+    return ExitStatus(loaded.ok() ? action() : loaded);
+  }
   std::fputs(bireme.help().c_str(), stderr);
   return kExitUsage;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "clients/cli/execute.h"
 #include "clients/cpp/client.h"
 
 namespace bireme::cli {
@@ -90,6 +91,8 @@ class ServedKey final : public KeyHolder {
 };
 
 }  // namespace
+
+Status LoadGrpc(char** /*argv*/) { return {}; }
 
 std::unique_ptr<KeyHolder> OpenServedKey(const ServerOptions& server, const std::string& name) {
   return std::make_unique<ServedKey>(server, name);
