@@ -82,7 +82,7 @@ Status Fleet::Settle(Sortie& sortie, std::deque<Share>& waiting) {
     return Status();
   };
   // Its check may be what failed, so nothing that it has in flight can be trusted.
-  if (std::ranges::count(pool_.InService(), &card) == 0) return retire("");
+  if (!InService(card)) return retire("");
 
   const Status failure = sortie.started.ok() ? flight.Finish() : sortie.started;
   if (failure.ok()) {
@@ -127,6 +127,10 @@ size_t Fleet::FullRows(int set, int primes) const {
     }
   }
   return rows;
+}
+
+bool Fleet::InService(const Card& card) const {
+  return std::ranges::count(pool_.InService(), &card) != 0;
 }
 
 bool Fleet::HasRoomFor(const Key& key) const {

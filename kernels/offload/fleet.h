@@ -30,6 +30,7 @@ class Fleet {
   size_t FullRows(int set, int primes) const;
   // Whether the key's tables are on the cards, or would push out no others.
   bool HasRoomFor(const Key& key) const;
+  bool InService(const Card& card) const;
   bool backlogged() const { return pool_.backlogged(); }
 
   const std::vector<std::unique_ptr<Card>>& cards() const { return cards_; }

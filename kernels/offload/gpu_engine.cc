@@ -140,6 +140,10 @@ std::string GpuEngine::gpus() const {
   for (const auto& card : fleet_->cards()) {
     text +=
         Concat(text.empty() ? "" : "; ", "GPU ", card->info().index, ", ", card->info().name, ":");
+    if (!fleet_->InService(*card)) {
+      text += " out of service";
+      continue;
+    }
     if (card->channel_kernel) text += " channel kernel";
     if (card->tensor_kernel) {
       text += Concat(card->channel_kernel ? ", " : " ", NameOf(*card->tensor_kernel), " kernel");

@@ -10,16 +10,29 @@
 namespace bireme {
 namespace {
 
-Batcher::Worker MakeWorker(Metrics& metrics) {
+// Clients take this code to another replica.
+Status OutOfServiceError() {
+  return UnavailableError(
+      "the engine kept failing, and is out of service; check the server's machine, and restart it");
+}
+
+Batcher::Worker MakeWorker(Metrics& metrics, FaultWatch& watch) {
   const auto blinder = std::make_shared<Blinder>(SystemRandom);
-  return [&metrics, blinder](std::span<Operation* const> slice) {
+  return [&metrics, &watch, blinder](std::span<Operation* const> slice) {
+    if (!watch.in_service()) {
+      for (Operation* operation : slice) operation->status = OutOfServiceError();
+      return;
+    }
     const Time start = std::chrono::steady_clock::now();
     Perform(slice, *blinder);
     size_t faults = 0;
+    bool no_device = false;
     for (const Operation* operation : slice) {
+      no_device |= operation->status.code() == Code::kUnavailable;
       if (operation->status.code() != Code::kInternal) continue;
       if (faults++ == 0) LogError(operation->status.message());
     }
+    if (watch.Note(faults > 0 || no_device)) LogError(OutOfServiceError().message());
     const size_t full = std::max(slice.size(), slice.front()->key->full_rows());
     metrics.CountSlice(static_cast<double>(slice.size()) / static_cast<double>(full),
                        std::chrono::steady_clock::now() - start, faults);
@@ -64,7 +77,7 @@ Handler::Handler(const FixedSettings& settings, const CurrentSnapshot& current, 
       metrics_(metrics),
       audit_(audit),
       batcher_({.threads = settings.threads, .max_waiting = settings.max_queue},
-               [&metrics] { return MakeWorker(metrics); }) {}
+               [this] { return MakeWorker(metrics_, faults_); }) {}
 
 Status Handler::Begin(Call& call) const {
   call.snapshot = current_.Get();
@@ -143,6 +156,7 @@ Result<size_t> Handler::Plan(Call& call, const PlainRequest& plain) const {
 }
 
 Status Handler::Submit(Call& call, size_t count) {
+  if (!faults_.in_service()) return OutOfServiceError();
   RateLimit* const rate = call.caller->rate.get();
   if (rate != nullptr && !rate->Take(count)) {
     metrics_.CountRefusal(Limit::kRate);

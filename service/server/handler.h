@@ -5,6 +5,7 @@
 
 #include "service/batcher/batcher.h"
 #include "service/server/call.h"
+#include "service/server/fault_watch.h"
 #include "service/server/report/audit.h"
 #include "service/server/report/metrics.h"
 
@@ -32,6 +33,7 @@ class Handler {
   Status End(const Call& call, const Status& outcome) const;
 
   size_t queue_depth() const { return batcher_.waiting(); }
+  bool engine_in_service() const { return faults_.in_service(); }
 
  private:
   Result<Target> Authorize(const Call& call, std::string_view key, const Scheme& scheme) const;
@@ -46,6 +48,7 @@ class Handler {
   const CurrentSnapshot& current_;
   Metrics& metrics_;
   AuditLog* const audit_;
+  FaultWatch faults_;
   Batcher batcher_;
 };
 

@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <thread>
 
-#include "kernels/engines.h"
 #include "service/server/banner.h"
 #include "service/server/http/public_keys.h"
 #include "service/server/reloader.h"
@@ -107,7 +106,7 @@ class Service {
  private:
   // A volume that is not mounted looks like a folder without keys.
   bool Healthy() const {
-    return !stopping_ && !(audit_ && audit_->failing()) &&
+    return !stopping_ && server_->engine_in_service() && !(audit_ && audit_->failing()) &&
            !reloader_.current().Get()->keys->all().empty();
   }
 
@@ -129,6 +128,7 @@ class Service {
     const std::shared_ptr<const Snapshot> snapshot = reloader_.current().Get();
     Readings readings{.engine = std::string(engine_.name()),
                       .gpus = engine_.gpus(),
+                      .engine_in_service = server_->engine_in_service(),
                       .threads = settings_.threads,
                       .keys = snapshot->keys->all().size(),
                       .reloads = snapshot->reloads,
@@ -169,7 +169,7 @@ Status Serve(const ServeOptions& options) {
   if (!options.check_only) BIREME_RETURN_IF_ERROR(endpoint.Claim());
 
   BIREME_ASSIGN_OR_RETURN(const auto engine,
-                          OpenEngine(settings.engine, SystemRandom, options.gpu));
+                          options.open_engine(settings.engine, SystemRandom, options.gpu));
   ReturnFreedMemory(/*with_gpu=*/!engine->gpus().empty(), settings.threads);
   Reloader reloader(options.flags, config, std::move(watch), *engine);
   BIREME_RETURN_IF_ERROR(reloader.Start());

@@ -1,7 +1,7 @@
 // `bireme serve`, from its options to its stop.
 #pragma once
 
-#include "kernels/offload/options.h"
+#include "kernels/engines.h"
 #include "service/server/config/config.h"
 
 namespace bireme {
@@ -9,6 +9,7 @@ namespace bireme {
 struct ServeOptions {
   Flags flags;
   GpuOptions gpu;
+  decltype(&OpenEngine) open_engine = OpenEngine;  // A test or a benchmark may bring its own.
   bool check_only = false;  // Loads everything, but takes no address and writes no file.
 };
 

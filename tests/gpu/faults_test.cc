@@ -209,6 +209,7 @@ TEST_F(GpuFaultsTest, ALostDevicesRowsGoToAnother) {
   tap_.on_wait = [] { return UnavailableError("it fell off the bus"); };
   EXPECT_THAT(Run(64), IsEmpty());
   EXPECT_EQ(warnings_.Take(), "GPU 0: it fell off the bus; it is out of service from now on\n");
+  EXPECT_THAT(engine_->gpus(), HasSubstr(": out of service; GPU 1"));
 }
 
 TEST_F(GpuFaultsTest, AfterTheLastDeviceIsLostCudaFailsAndAutoCarriesOn) {

@@ -17,6 +17,7 @@ enum class Limit : uint8_t { kQueue, kDeadline, kMemory, kRate, kStreams, kConne
 struct Readings {
   std::string engine;
   std::string gpus;
+  bool engine_in_service = true;
   size_t threads = 0;
   size_t queue_depth = 0;
   size_t queue_limit = 0;

@@ -126,6 +126,8 @@ class GrpcServer final : public Server {
     readings.streams = stream_slots_.used();
   }
 
+  bool engine_in_service() const override { return handler_.engine_in_service(); }
+
   void SetHealthy(bool healthy) override { health_->SetServing(healthy); }
 
   void Stop() override {

@@ -33,6 +33,9 @@ class Server {
   // Fills in the queue, the connections and the streams. Thread-safe.
   virtual void ReadLoad(Readings& readings) = 0;
 
+  // See FaultWatch. Thread-safe.
+  virtual bool engine_in_service() const = 0;
+
   // What the health service says.
   virtual void SetHealthy(bool healthy) = 0;
   // Refuses new calls, gives those in progress ten seconds to finish, and cancels the rest.
