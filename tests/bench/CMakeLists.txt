@@ -15,6 +15,9 @@ if(BIREME_GRPC)
       bireme_base bireme_proto absl::synchronization CLI11::CLI11 nlohmann_json::nlohmann_json)
   endforeach()
 
+  add_executable(stub-server stub_server.cc)
+  target_link_libraries(stub-server PRIVATE bireme_server)
+
   add_executable(pkcs11-speed pkcs11_speed.cc)
   target_link_libraries(pkcs11-speed PRIVATE bireme_cryptoki Threads::Threads)
 endif()

@@ -110,6 +110,14 @@ class Rig:
         (self.folder / "bireme.toml").write_text(CONFIG.format(streams=STREAMS))
         return self.serve(config=self.folder / "bireme.toml", **options)
 
+    def stub(self):
+        """Starts the same with the audit log, around an engine that computes nothing."""
+        trial_files.write_identity_key(self.folder / "stub.pub", self.folder / "web.pem")
+        config = CONFIG.format(streams=STREAMS) + '[log]\naudit = "audit.log"\n'
+        (self.folder / "stub.toml").write_text(config)
+        command = (BUILD / "tests/stub-server", self.folder / "stub.toml")
+        return Program(self.server_cores, *command, ready="listening")
+
     @contextlib.contextmanager
     def plain_servers(self):
         """Starts the rival on each of gRPC's APIs."""
@@ -133,9 +141,9 @@ class Rig:
         )
         return Program(self.server_cores, BIREME, "bench", "--json", *options, ready=None)
 
-    def start_load(self, server, caller="bulk", under=(), **options):
+    def start_load(self, server, caller="bulk", under=(), public_key="web.pub", **options):
         target = flags(server=server.address, server_pid=server.process.pid, key="web")
-        options = flags(public_key=self.folder / "web.pub", **options)
+        options = flags(public_key=self.folder / public_key, **options)
         command = (*under, BUILD / "tests/service-load", *target, *self._tls(caller), *options)
         return Program(self.load_cores, *command, ready="started")
 

@@ -1,6 +1,7 @@
 """Measures the service. Run tests/run.sh once first, and then this with build/venv/bin/python.
 
 batch     batch calls with the audit log on, beside the engine, per CPU second
+host      all that a GPU's host does for batch calls, around an engine that computes nothing
 unary     256 unary calls in flight, beside a plain server that calls OpenSSL
 lone      one unary call at a time, beside the plain server
 fair      an interactive caller's latency beside a bulk caller
@@ -34,6 +35,7 @@ from bireme.v1 import bireme_pb2_grpc
 # Each part's rounds, and the seconds of load in one.
 PARTS = {
     "batch": (7, 4),
+    "host": (7, 2),
     "unary": (15, 0.5),
     "lone": (11, 1),
     "fair": (5, 5),
@@ -96,6 +98,18 @@ class Bench:
         show(f"batches of {BATCHES['batch']}, per second of server CPU", servers, digits=0)
         shares = [100 * a / b for a, b in zip(servers, engines, strict=True)]
         show("share of the engine's rate", shares, "%", "at least 85%", digits=0)
+
+    def host(self, rounds, seconds):
+        if self.rig.plaintext:
+            return
+        with self.rig.stub() as server:
+            for batch in (256, 2048):
+                load = {"batch": batch, "in_flight": 4, "public_key": "stub.pub"}
+                reports = [
+                    flawless(self.rig.load(server, **load, seconds=seconds)) for _ in range(rounds)
+                ]
+                rates = [r["goodput_per_cpu_second"] for r in reports]
+                show(f"batches of {batch}, per second of server CPU", rates, "", "350,000", 0)
 
     def take_turns(self, rounds, **load):
         """Returns each server's reports, and bireme's engine. A first round warms them up."""

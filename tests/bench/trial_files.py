@@ -1,5 +1,6 @@
 """Throwaway keys and certificates for service_speed.py."""
 
+import base64
 import itertools
 import math
 import sys
@@ -11,6 +12,7 @@ from cryptography.hazmat.primitives.serialization import (
     NoEncryption,
     PrivateFormat,
     PublicFormat,
+    load_pem_private_key,
 )
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
@@ -30,6 +32,17 @@ def write_key_pair(path, public_path):
     public_path.write_bytes(
         key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
     )
+
+
+def write_identity_key(path, key_path):
+    """Writes the key's modulus with a public exponent of 1, for which cryptography has no form."""
+    key = load_pem_private_key(key_path.read_bytes(), None).public_key()
+    der = key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    der = bytearray(der.removesuffix(bytes.fromhex("0203010001")) + bytes.fromhex("020101"))
+    for low_byte_of_a_length in (3, 22, 27):
+        der[low_byte_of_a_length] -= 2
+    text = base64.encodebytes(der).decode()
+    path.write_text(f"-----BEGIN PUBLIC KEY-----\n{text}-----END PUBLIC KEY-----\n")
 
 
 def write_certificates(folder, names):
