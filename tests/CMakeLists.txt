@@ -28,15 +28,16 @@ endfunction()
 
 bireme_test(kernels_test
   kernels/montgomery_test.cc kernels/power_test.cc kernels/root_test.cc kernels/safety_test.cc
-  kernels/scalar_test.cc kernels/variants_test.cc)
+  kernels/rns_test.cc kernels/scalar_test.cc kernels/variants_test.cc)
 bireme_test(gpu_test
   gpu/bounds_test.cc gpu/engine_test.cc gpu/faults_test.cc gpu/mesh_test.cc gpu/shapes_test.cc
   USES bireme_mesh_engine)
 add_subdirectory(gpu/check)
 bireme_test(wipe_test kernels/wipe_test.cc)
+bireme_test(flips_test kernels/flips_test.cc support/secret_blocks.cc)
 bireme_test(service_test
   service/batcher_test.cc service/private_key_test.cc service/report_test.cc
-  service/cpu_quota_test.cc service/schemes_test.cc service/vectors_test.cc
+  service/cpu_quota_test.cc service/differential_test.cc service/schemes_test.cc service/vectors_test.cc
   USES bireme_batcher bireme_bench)
 bireme_test(cluster_test cluster/job_test.cc cluster/records_test.cc scale/turn_test.cc
   USES bireme_measure)
@@ -47,6 +48,8 @@ if(BIREME_GRPC)
   bireme_test(client_test clients/client_test.cc clients/server_process.cc USES bireme_client)
   target_compile_definitions(client_test PRIVATE BIREME_SERVER="$<TARGET_FILE:bireme-server>")
   add_dependencies(client_test bireme-server)
+  add_executable(failing-server end_to_end/failing_server.cc)
+  target_link_libraries(failing-server PRIVATE bireme_server bireme_test_support)
   add_executable(client-driver clients/driver.cc)
   target_link_libraries(client-driver PRIVATE bireme_base bireme_client nlohmann_json::nlohmann_json)
 endif()

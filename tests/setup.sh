@@ -13,6 +13,9 @@ TEST_PACKAGES+=(prometheus)
 if apt-cache show promtool &>/dev/null; then # After Debian 12, it has a package of its own.
   TEST_PACKAGES+=(promtool)
 fi
+if grep -qw avx512ifma /proc/cpuinfo; then
+  TEST_PACKAGES+=(clang-16 libclang-rt-16-dev) # For MemorySanitizer, which can run AVX-512.
+fi
 # To generate clients from the installed .proto file, and for the recipe of grpcurl.
 TEST_PACKAGES+=(protoc-gen-go protoc-gen-go-grpc protobuf-compiler-grpc-java-plugin jq)
 # To build the Debian package, and to check what is in it.

@@ -34,6 +34,8 @@ def flags_of_unbuilt(path):
     """CMake knows only nvcc's flags for CUDA, and none for what this build leaves out."""
     cuda = Path(os.environ["CUDACXX"]).resolve().parents[1]
     flags = ["-std=c++20", f"-I{ROOT}", f"-isystem{cuda}/include"]
+    if path.name == "memory_sanitizer.cc":
+        return [*flags, "-march=icelake-server"]
     if path.suffix != ".cu":
         return flags
     # Clang's own CUDA headers want one of cuRAND's, which need not be installed.

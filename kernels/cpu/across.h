@@ -73,9 +73,7 @@ struct OneLane {
   BIREME_INLINE static V Carry(V x) { return x >> kBits; }
   BIREME_INLINE static V EqualMask(V x, Limb value) {
     const V difference = x ^ value;
-    V mask = (~difference & (difference - 1)) >> 63;  // NOLINT(misc-const-correctness)
-    asm("" : "+r"(mask));
-    return mask;
+    return L::Hide((~difference & (difference - 1)) >> 63);
   }
   static void WipeRegisters() { L::WipeRegisters(); }
 };

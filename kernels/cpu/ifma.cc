@@ -51,6 +51,10 @@ struct Ifma {
     asm("" : "+v"(mask));  // Or a selection may become a masked load.
     return mask;
   }
+  BIREME_INLINE static Limb Hide(Limb x) {
+    asm("" : "+r"(x));
+    return x;
+  }
   // The calling convention lets any call destroy every vector register.
   static void WipeRegisters() {
     asm volatile(

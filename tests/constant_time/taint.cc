@@ -12,6 +12,7 @@
 #include "cluster/job/wrapper.h"
 #include "cluster/records/value.h"
 #include "kernels/cpu/instruction_set.h"
+#include "kernels/cpu/rns_power.h"
 #include "kernels/emulator/emulated_device.h"
 #include "kernels/engines.h"
 #include "kernels/offload/gpu_engine.h"
@@ -146,7 +147,22 @@ void UseEveryKernel(const cpu::InstructionSet& isa, const Engine& engine) {
       const Nat exponent = Secret(RandomOdd(length), length);
       Must(Must(engine.PreparePower(m, exponent, Exponent::kSecret))->Run(rows));
     }
-    Must(Must(engine.PreparePower(m, ToNat(3), Exponent::kPublic))->Run(rows));
+    const auto cube = Must(engine.PreparePower(m, ToNat(3), Exponent::kPublic));
+    Must(cube->Run(rows));  // A lone row may take another kernel.
+    Must(cube->Run(ToBatch({2, 3}, bits)));
+  }
+}
+
+void UseEveryRnsKernel(const cpu::InstructionSet& isa) {
+  for (const cpu::RnsKernel& kernel : std::span(isa.rns_kernels, isa.rns_kernel_count)) {
+    const size_t bits = cpu::RnsBases::MaxPrimeBits(kernel.channels);
+    const cpu::RnsShape shape{
+        .isa = &isa, .kernel = &kernel.kernel, .bases = &cpu::RnsBases::With(kernel.channels)};
+    const cpu::RnsModulus modulus(shape, Modulus(Secret(RandomOdd(bits), bits)));
+    const cpu::LaneExponent exponent(Secret(RandomOdd(9), 9));
+    const Nat base = Secret(RandomOdd(bits - 1), bits);
+    const cpu::RnsTask task{.modulus = &modulus, .exponent = &exponent, .base = base};
+    cpu::RnsPowers(shape, std::array{task, task});
   }
 }
 
@@ -201,6 +217,7 @@ int Main(const std::string& name, bool leak) {
   UseVariant(TestVariant::MultiPower(171, 2, 170), engine);
   UseVariant(TestVariant::Batch(256, {3, 5, 7}), engine);
   UseEveryKernel(*isa, engine);
+  UseEveryRnsKernel(*isa);
   UsePlaintexts(engine);
   return 0;
 }

@@ -21,6 +21,8 @@ class MontgomeryTest : public EngineTest {
       for (const size_t limbs : std::set<size_t>{static_cast<size_t>(kernel.step),
                                                  static_cast<size_t>(kernel.max_limbs)}) {
         shapes.push_back({.isa = &isa(), .kernel = &kernel, .limbs = limbs});
+        if (const Shape alone = shapes.back().Alone(); alone != shapes.back())
+          shapes.push_back(alone);
       }
     }
     return shapes;
@@ -36,16 +38,16 @@ class MontgomeryTest : public EngineTest {
     return {TwoTo(bits) - 1, top + halves - ones, top + halves - ones + 1, top - halves};
   }
 
-  Z ValueIn(const Numbers& x, size_t lane) const {
+  static Z ValueIn(const Shape& shape, const Numbers& x, size_t lane) {
     Z value = 0;
     for (size_t i = x.size(); i-- > 0;)
-      value = (value << isa().limb_bits) + x.data()[i * isa().lanes + lane];
+      value = (value << shape.isa->limb_bits) + x.data()[i * shape.isa->lanes + lane];
     return value;
   }
 
   // The product must be right, and loose.
   void ExpectProduct(const Shape& shape, const Z& a, const Z& b, const Z& m) const {
-    const size_t lane = RandomBetween(0, isa().lanes - 1);
+    const size_t lane = RandomBetween(0, shape.isa->lanes - 1);
     cpu::Ring ring(shape);
     ring.SetModulus(lane, cpu::LaneModulus(shape, Modulus(ToNat(m))));
     Numbers x = ring.Zeros();
@@ -54,12 +56,12 @@ class MontgomeryTest : public EngineTest {
     y.SetValue(lane, ToNat(b));
     a == b ? ring.Square(x) : ring.Multiply(x, y);
 
-    const Z product = ValueIn(x, lane);
+    const Z product = ValueIn(shape, x, lane);
     const Z expected = Mod(a * b * InverseOf(TwoTo(shape.r_bits()), m), m);
     EXPECT_EQ(Mod(product, m), expected) << shape.limbs << " limbs";
     EXPECT_TRUE(isa().balanced ? abs(product) < m : product >= 0 && product < 2 * m);
     ring.Canonicalize(x);
-    EXPECT_EQ(ValueIn(x, lane), expected) << shape.limbs << " limbs";
+    EXPECT_EQ(ValueIn(shape, x, lane), expected) << shape.limbs << " limbs";
   }
 };
 
@@ -85,6 +87,29 @@ TEST_P(MontgomeryTest, ExtremeQuotientsMatchGmp) {
         const Z b = Mod(-quotient * m * InverseOf(m - 2, r), r) % TwoTo(bits - 1);
         ExpectProduct(shape, m - 2, b, m);
       }
+    }
+  }
+}
+
+// Karatsuba's differences are largest, and their borrows run furthest, between such blocks.
+TEST_P(MontgomeryTest, MixturesOfExtremeLimbsMatchGmp) {
+  const Z top = TwoTo(isa().limb_bits);
+  const std::vector<Z> limbs = {0, 1, top - 1, top / 2, top / 2 - 1};
+  for (const Shape& shape : EdgeShapes()) {
+    const size_t bits = shape.r_bits() - cpu::kSpareBits;
+    const auto mixture = [&](size_t run) {
+      Z x = 0;
+      for (size_t i = 0, choice = 0; i < shape.limbs; ++i) {
+        if (i % run == 0) choice = RandomBetween(0, limbs.size() - 1);
+        x = x * top + limbs[choice];
+      }
+      return Mod(x, TwoTo(bits));
+    };
+    for (size_t run = 1; run <= 12; ++run) {
+      const Z m = mixture(run) | TwoTo(bits - 1) | 1;
+      const Z a = mixture(run);
+      ExpectProduct(shape, a, a, m);
+      ExpectProduct(shape, a, mixture(run), m);
     }
   }
 }

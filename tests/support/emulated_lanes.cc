@@ -40,6 +40,7 @@ struct EmulatedIfma : Emulated<Limbs8> {
     return c + EachLane([&](size_t i) { return Product(a[i], b[i]) >> 52; });
   }
 
+  static Limb Hide(Limb x) { return static_cast<Limb>(Opaque(x)); }
   using Mask = V;
   static Mask IsNegative(V x) { return x >> 63; }
   static V SubtractIf(Mask mask, V x, V y) { return x - (y & mask); }

@@ -1,6 +1,7 @@
 #include "tests/support/instruction_sets.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "kernels/engines.h"
@@ -25,43 +26,59 @@ const cpu::InstructionSet* FindInstructionSet(std::string_view name) {
   return nullptr;
 }
 
-void TappedEngine::Show(Step step, Limb* x, int size) {
-  if (current_->hook) current_->hook(step, {x, static_cast<size_t>(size) * current_->real_.lanes});
-}
-
 // A kernel is a table of plain functions, so each needs taps of its own.
 template <size_t Index>
-cpu::Kernel TappedEngine::Tap() {
-  if (std::cmp_greater_equal(Index, current_->real_.kernel_count)) return {};
-  cpu::Kernel kernel = current_->real_.kernels[Index];
+void TappedEngine::TapAs(cpu::Kernel& kernel) {
+  static constexpr auto kReal = [] { return current_->originals_[Index]; };
+  static constexpr auto kShow = [](const Hook& show, Step step, const Limb* x, size_t size) {
+    if (show) show(step, {const_cast<Limb*>(x), size * kReal().lanes});
+  };
   kernel.multiply = [](Limb* r, const Limb* a, const Limb* b, Moduli m) {
-    if (const Hook& show = current_->factor_hook) {
-      show(Step::kProduct,
-           {const_cast<Limb*>(b), static_cast<size_t>(m.size) * current_->real_.lanes});
-    }
-    current_->real_.kernels[Index].multiply(r, a, b, m);
-    Show(Step::kProduct, r, m.size);
+    kShow(current_->factor_hook, Step::kProduct, b, m.size);
+    kReal().kernel.multiply(r, a, b, m);
+    kShow(current_->hook, Step::kProduct, r, m.size);
   };
   kernel.square = [](Limb* r, const Limb* a, Moduli m) {
-    current_->real_.kernels[Index].square(r, a, m);
-    Show(Step::kProduct, r, m.size);
+    kReal().kernel.square(r, a, m);
+    kShow(current_->hook, Step::kProduct, r, m.size);
   };
   kernel.power = [](Limb* x, const Limb* exponent, int bits, Limb* table, Moduli m) {
-    Show(Step::kBeforePower, x, m.size);
-    current_->real_.kernels[Index].power(x, exponent, bits, table, m);
-    Show(Step::kAfterPower, x, m.size);
+    kShow(current_->hook, Step::kBeforePower, x, m.size);
+    kShow(current_->table_hook, Step::kBeforePower, table, m.size);
+    kShow(current_->table_hook, Step::kBeforePower, exponent, WordsFor(bits));
+    kShow(current_->table_hook, Step::kBeforePower, m.limbs, m.size + 1);
+    kReal().kernel.power(x, exponent, bits, table, m);
+    kShow(current_->hook, Step::kAfterPower, x, m.size);
   };
-  return kernel;
+}
+
+void TappedEngine::Tap(cpu::Kernel& kernel, int lanes) {
+  static constexpr auto kTaps = []<size_t... Index>(std::index_sequence<Index...>) {
+    return std::array{&TapAs<Index>...};
+  }(std::make_index_sequence<20>());
+  originals_.push_back({.kernel = kernel, .lanes = static_cast<size_t>(lanes)});
+  kTaps.at(originals_.size() - 1)(kernel);
+}
+
+void TappedEngine::Tap(cpu::InstructionSet& isa, std::vector<cpu::Kernel>& kernels) {
+  kernels.assign(isa.kernels, isa.kernels + isa.kernel_count);
+  for (cpu::Kernel& kernel : kernels) Tap(kernel, isa.lanes);
+  isa.kernels = kernels.data();
 }
 
 TappedEngine::TappedEngine(const cpu::InstructionSet& isa)
-    : real_(isa), tapped_(isa), engine_("tapped", tapped_) {
-  constexpr size_t kMostKernels = 16;
+    : rns_kernels_(isa.rns_kernels, isa.rns_kernels + isa.rns_kernel_count),
+      tapped_(isa),
+      engine_("tapped", tapped_) {
   current_ = this;
-  kernels_ = []<size_t... Index>(std::index_sequence<Index...>) {
-    return std::vector{Tap<Index>()...};
-  }(std::make_index_sequence<kMostKernels>());
-  tapped_.kernels = kernels_.data();
+  Tap(tapped_, kernels_);
+  if (isa.alone != nullptr) {
+    alone_ = *isa.alone;
+    Tap(alone_, alone_kernels_);
+    tapped_.alone = &alone_;
+  }
+  for (cpu::RnsKernel& rns : rns_kernels_) Tap(rns.kernel, isa.lanes);
+  tapped_.rns_kernels = rns_kernels_.data();
 }
 
 }  // namespace bireme::test

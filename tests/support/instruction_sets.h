@@ -25,19 +25,31 @@ class TappedEngine {
 
   const Engine& operator*() const { return engine_; }
   const Engine* operator->() const { return &engine_; }
+  const cpu::InstructionSet& isa() const { return tapped_; }
   // Set it while nothing runs.
   Hook hook;
   // Sees the second factor of each product beforehand, where it is stored.
   Hook factor_hook;
+  // Sees what a power starts from besides: its table's first entry, its exponents, and its moduli.
+  Hook table_hook;
 
  private:
+  struct Original {
+    cpu::Kernel kernel;
+    size_t lanes;
+  };
+
   template <size_t Index>
-  static cpu::Kernel Tap();
-  static void Show(Step step, cpu::Limb* x, int size);
+  static void TapAs(cpu::Kernel& kernel);
+  void Tap(cpu::Kernel& kernel, int lanes);
+  void Tap(cpu::InstructionSet& isa, std::vector<cpu::Kernel>& kernels);
 
   static inline TappedEngine* current_ = nullptr;
-  const cpu::InstructionSet& real_;
+  std::vector<Original> originals_;
   std::vector<cpu::Kernel> kernels_;
+  std::vector<cpu::Kernel> alone_kernels_;
+  std::vector<cpu::RnsKernel> rns_kernels_;
+  cpu::InstructionSet alone_{};
   cpu::InstructionSet tapped_;
   cpu::CpuEngine engine_;
 };

@@ -65,8 +65,10 @@ def openssl(*arguments, **options):
 class Server:
     """`bireme serve`, from its `listening` line to the end of the `with` block."""
 
-    def __init__(self, *arguments, listen="127.0.0.1:0", under=()):
-        command = (*under, BIN / "bireme", "serve", "--listen", listen, *arguments)
+    def __init__(
+        self, *arguments, listen="127.0.0.1:0", under=(), program=(BIN / "bireme", "serve")
+    ):
+        command = (*under, *program, "--listen", listen, *arguments)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._channels = []
         self.process = subprocess.Popen(

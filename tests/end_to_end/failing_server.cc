@@ -1,0 +1,36 @@
+// bireme's server on an engine that spoils every power for as long as a file exists.
+//
+//   failing-server --listen ADDR CONFIG FILE
+#include <cstdio>
+#include <filesystem>
+
+#include "service/server/serve.h"
+#include "tests/support/instruction_sets.h"
+
+namespace bireme::test {
+namespace {
+
+const char* switch_file = nullptr;
+
+Result<std::unique_ptr<Engine>> OpenFailing(std::string_view /*name*/,
+                                            const RandomSource& /*random*/,
+                                            const GpuOptions& /*options*/) {
+  static TappedEngine tapped(cpu::kPortable);
+  tapped.hook = [](Step step, std::span<cpu::Limb> limbs) {
+    if (step == Step::kAfterPower && std::filesystem::exists(switch_file)) limbs.front() ^= 1;
+  };
+  return std::make_unique<cpu::CpuEngine>("failing", tapped.isa());
+}
+
+}  // namespace
+}  // namespace bireme::test
+
+int main(int argc, char** argv) {
+  if (argc != 5) return 2;
+  bireme::test::switch_file = argv[4];
+  const bireme::Status outcome =
+      bireme::Serve({.flags = {.config_file = argv[3], .listen = argv[2], .http = "127.0.0.1:0"},
+                     .open_engine = bireme::test::OpenFailing});
+  std::fputs(outcome.message().c_str(), stderr);
+  return outcome.ok() ? 0 : 1;
+}
