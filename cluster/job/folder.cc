@@ -112,17 +112,20 @@ Result<std::vector<Checkpoint>> Folder::Examine(const Settings& settings,
   } catch (const Json::exception&) {
     return InvalidArgumentError(WorkPath(kRecordName), " is damaged; choose another --out");
   }
-  // The last run may have ended within Publish.
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const std::string part = PartPaths(out_, i).output;
-    const std::string published = Path(inputs[i].output_name);
-    if (checkpoints[i].done && !Exists(part) && Exists(published)) {
-      BIREME_RETURN_IF_ERROR(Move(published, part));
-    }
-  }
-  if (Exists(WorkPath(kManifestName))) unlink(Path(kRejectsName).c_str());
+  if (Exists(WorkPath(kManifestName))) BIREME_RETURN_IF_ERROR(Unpublish(inputs));
   BIREME_RETURN_IF_ERROR(CheckFree(inputs));
   return checkpoints;
+}
+
+// A file in the folder is the job's own only if it has left the work folder.
+Status Folder::Unpublish(std::span<const Input> inputs) const {
+  const auto take_back = [](const std::string& published, const std::string& work) {
+    return Exists(published) && !Exists(work) ? Move(published, work) : Status();
+  };
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    BIREME_RETURN_IF_ERROR(take_back(Path(inputs[i].output_name), PartPaths(out_, i).output));
+  }
+  return take_back(Path(kRejectsName), WorkPath(kRejectsName));
 }
 
 Status Folder::CheckFree(std::span<const Input> inputs) const {
@@ -175,6 +178,7 @@ Status Folder::Publish(const Settings& settings, const Keyring& keyring,
   BIREME_RETURN_IF_ERROR(CheckFree(inputs));
   BIREME_RETURN_IF_ERROR(
       WriteManifest(WorkPath(kManifestName), settings, keyring, inputs, done, rejects));
+  BIREME_RETURN_IF_ERROR(SyncFolder(WorkPath("")));  // The manifest there tells of what follows.
   for (size_t i = 0; i < inputs.size(); ++i) {
     BIREME_RETURN_IF_ERROR(Move(PartPaths(out_, i).output, Path(inputs[i].output_name)));
   }

@@ -43,6 +43,8 @@ class Folder {
     return Concat(out_, "/", kWorkFolder, "/", name);
   }
 
+  // Undoes the part of Publish that the last run did before it ended.
+  Status Unpublish(std::span<const Input> inputs) const;
   Status CheckFree(std::span<const Input> inputs) const;
   Result<Mark> GatherRejects(std::span<const Checkpoint> done) const;
 

@@ -29,14 +29,16 @@ PartPaths::PartPaths(const std::string& out, size_t index)
       checkpoint(Concat(out, "/", kWorkFolder, "/", index, ".json")) {}
 
 Result<Checkpoint> ReadCheckpoint(const PartPaths& paths) {
-  const Result<std::optional<Json>> stored = ReadStored(paths.checkpoint);
+  // The job's record has shown the folder's format, so another one here is damage.
+  const Result<std::optional<Json>> stored = ReadStoredOfAnyFormat(paths.checkpoint);
   if (stored.status().code() == Code::kInvalidArgument) return Checkpoint();
   BIREME_RETURN_IF_ERROR(stored.status());
   try {
     const Json content = stored->value_or(Json::object());
     const Json& checkpoint = content.at("checkpoint");
     // A flipped digit would skip or repeat rows.
-    if (content.at("sha256") != ToHex(Digest(Hash::kSha256, {AsBytes(checkpoint.dump())}))) {
+    if (content.at("format") != kFormatVersion ||
+        content.at("sha256") != ToHex(Digest(Hash::kSha256, {AsBytes(checkpoint.dump())}))) {
       return Checkpoint();
     }
     return checkpoint.get<Checkpoint>();

@@ -15,7 +15,7 @@ std::string ToText(const Json& content) {
 
 }  // namespace
 
-Result<std::optional<Json>> ReadStored(const std::string& path) {
+Result<std::optional<Json>> ReadStoredOfAnyFormat(const std::string& path) {
   const Result<SecretBytes> text = ReadStart(path, kMaxStoredBytes);
   if (text.status().code() == Code::kNotFound) return std::nullopt;
   BIREME_RETURN_IF_ERROR(text.status());
@@ -23,12 +23,17 @@ Result<std::optional<Json>> ReadStored(const std::string& path) {
   if (!content.is_object() || !content["format"].is_number_unsigned()) {
     return InvalidArgumentError(path, " is damaged, or is not bireme's; choose another --out");
   }
-  if (content["format"] != kFormatVersion) {
-    return FailedPreconditionError(path, " has format ", content["format"].dump(),
+  return std::optional<Json>(std::in_place, std::move(content));
+}
+
+Result<std::optional<Json>> ReadStored(const std::string& path) {
+  BIREME_ASSIGN_OR_RETURN(std::optional<Json> content, ReadStoredOfAnyFormat(path));
+  if (content && content->at("format") != kFormatVersion) {
+    return FailedPreconditionError(path, " has format ", content->at("format").dump(),
                                    ", and this release reads format ", kFormatVersion,
                                    "; use the release that wrote it");
   }
-  return std::optional<Json>(std::in_place, std::move(content));
+  return content;
 }
 
 Status WriteStored(const std::string& path, Json content) {

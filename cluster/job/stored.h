@@ -14,8 +14,9 @@ using Json = nlohmann::json;
 // Each file has it as "format".
 inline constexpr int kFormatVersion = 1;
 
-// Nothing, if there is no such file. Fails with InvalidArgument if it is damaged or not ours, and
-// with FailedPrecondition if a later release wrote it.
+// Nothing, if there is no such file. Fails with InvalidArgument if it is damaged or not ours.
+Result<std::optional<Json>> ReadStoredOfAnyFormat(const std::string& path);
+// Also fails, with FailedPrecondition, if a later release wrote it.
 Result<std::optional<Json>> ReadStored(const std::string& path);
 
 // After a crash the file is whole: the old one or the new.

@@ -99,6 +99,7 @@ def test_work_that_was_damaged_on_disk_is_done_again(job, long_export, tmp_path)
         ("0.rejects", lambda text: text[:-1]),
         ("0.json", lambda text: text[:-20]),
         ("0.json", skip_rows),
+        ("0.json", lambda text: text.replace(b'"format": 1', b'"format": 3')),
     ):
         shutil.rmtree(job.out)
         shutil.copytree(tmp_path / "kept", job.out)
@@ -170,15 +171,38 @@ def test_a_damaged_input_can_be_replaced_and_the_rest_is_kept(key, export, long_
     )
 
 
+def dying_at(job, name):
+    """Kills the job as it renames this file of its work folder."""
+    die = ["-P", job.out / WORK / name, "-e", "inject=rename,renameat,renameat2:signal=KILL"]
+    return ["strace", "-o", "/dev/null", "-e", "trace=%file", *die]
+
+
 def test_a_crash_while_the_outputs_are_put_in_place_loses_nothing(key, export, tmp_path):
     job = Job("decrypt", key.path, tmp_path / "out", export.path)
     for name in ("0.output", "rejects.csv", "manifest.json"):
-        die = ["-P", job.out / WORK / name, "-e", "inject=rename,renameat,renameat2:signal=KILL"]
-        job.run(under=["strace", "-o", "/dev/null", "-e", "trace=%file", *die]).expect(-9)
+        job.run(under=dying_at(job, name)).expect(-9)
         assert job.rows_saved() == 600
         assert not (job.out / "manifest.json").exists()
     assert "resuming  after 600 rows" in job.run().expect(3).stderr
     assert snapshot(job.out) == export.unbroken
+
+
+def test_a_checkpoint_that_is_lost_once_its_output_is_in_place_is_made_again(key, export, tmp_path):
+    job = Job("decrypt", key.path, tmp_path / "out", export.path)
+    job.run(under=dying_at(job, "manifest.json")).expect(-9)
+    assert (job.out / "export.csv").exists()
+    (job.out / WORK / "0.json").write_text("{")
+    job.run().expect(3)
+    assert snapshot(job.out) == export.unbroken
+
+
+def test_a_file_that_appears_after_the_outputs_were_taken_back_is_kept(key, export, tmp_path):
+    job = Job("decrypt", key.path, tmp_path / "out", export.path)
+    for name in ("manifest.json", "job.json.new"):
+        job.run(under=dying_at(job, name)).expect(-9)
+    (job.out / "rejects.csv").write_text("mine")
+    assert "overwrites nothing" in job.run().refusal()
+    assert (job.out / "rejects.csv").read_text() == "mine"
 
 
 def test_a_finished_job_is_checked_and_not_changed(key, export, tmp_path):
