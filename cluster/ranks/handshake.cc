@@ -90,6 +90,7 @@ Result<std::string> Preside(Transport& transport, const Hello& first, const Intr
       Warn(Concat(who, ": ", hello->warning));
     }
   }
+  if (!verdict.ok()) nonces.clear();  // So no flipped bit turns one verdict into the other.
   for (int rank = 1; rank < transport.size(); ++rank) {
     transport.Send(rank, Encode(Welcome{.agreed = verdict.ok(), .nonces = nonces}));
   }
@@ -101,8 +102,11 @@ Result<std::string> Attend(Transport& transport, const Hello& hello) {
   transport.Send(0, Encode(hello));
   // A rank that was welcomed sooner may have written already.
   const Result<Welcome> welcome = DecodeAs<Welcome>(Await(transport, 0));
-  if (welcome.ok() && !welcome->agreed) return CancelledError("rank 0 says why");
-  if (!welcome.ok() || hello.nonce.empty() || !Contains(welcome->nonces, hello.nonce)) {
+  if (welcome.ok() && !welcome->agreed && welcome->nonces.empty()) {
+    return CancelledError("rank 0 says why");
+  }
+  if (!welcome.ok() || !welcome->agreed || hello.nonce.empty() ||
+      !Contains(welcome->nonces, hello.nonce)) {
     Warn("rank 0's welcome was changed on its way");
     transport.Abort();
   }

@@ -24,7 +24,7 @@ struct Hello {
 };
 struct Welcome {
   bool agreed = false;
-  std::string nonces;  // Of all ranks, in order.
+  std::string nonces;  // Of all ranks, in order, if they agreed.
 };
 
 // Between a rank and rank 0, about whole files.

@@ -85,13 +85,19 @@ class MpiTransport final : public Transport {
   }
 
   // MPI may end only when every packet has arrived, so the ranks first tell each other how many.
+  // They would wait for ever for a count with a flipped bit, so three copies of it vote.
   void Close() override {
-    std::vector<uint64_t> expected(size_);
+    std::vector<std::array<uint64_t, 3>> told(size_);
+    std::vector<std::array<uint64_t, 3>> heard(size_);
+    for (int rank = 0; rank < size_; ++rank) told[rank].fill(sent_[rank]);
     MPI_Request exchange = MPI_REQUEST_NULL;
-    MPI_Ialltoall(sent_.data(), 1, MPI_UINT64_T, expected.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD,
+    MPI_Ialltoall(told.data(), 3, MPI_UINT64_T, heard.data(), 3, MPI_UINT64_T, MPI_COMM_WORLD,
                   &exchange);
-    while (!IsDone(exchange) || received_ != expected || busy()) {
-      if (!Poll(std::nullopt)) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    while (!IsDone(exchange)) DropOrNap();
+    for (int rank = 0; rank < size_; ++rank) {
+      const auto [a, b, c] = heard[rank];
+      const uint64_t count = a == b ? a : c;
+      while (received_[rank] != count || busy()) DropOrNap();
     }
   }
 
@@ -106,6 +112,10 @@ class MpiTransport final : public Transport {
     Bytes bytes;
     MPI_Request request = MPI_REQUEST_NULL;
   };
+
+  void DropOrNap() {
+    if (!Poll(std::nullopt)) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
 
   void FindNeighbours() {
     MPI_Comm host = MPI_COMM_NULL;
