@@ -41,6 +41,7 @@ bireme_test(service_test
   USES bireme_batcher bireme_bench)
 bireme_test(cluster_test cluster/job_test.cc cluster/records_test.cc scale/turn_test.cc
   USES bireme_measure)
+add_subdirectory(endurance)
 add_subdirectory(lab)
 add_subdirectory(bench)
 if(BIREME_GRPC)

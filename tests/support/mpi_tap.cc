@@ -1,13 +1,17 @@
 // Preloaded into a job's ranks. In the folder $MPI_TAP it records all that a rank hands to MPI, and
 // all that it hands to its cipher. $MPI_TAP_FAULT has it "flip" a bit of one packet, "replay" one,
-// "delay" rank 2 after its first, or grant a "single" thread.
+// "delay" rank 2 after its first, or grant a "single" thread. $MPI_TAP_FLIP, "CALL RANK NUMBER
+// BIT", flips that bit, modulo their count, in what that rank hands to that call for that time,
+// from 0.
 #include <dlfcn.h>
 #include <mpi.h>
 #include <openssl/evp.h>
 
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <utility>
@@ -26,10 +30,27 @@ void Record(const char* kind, const void* data, uint64_t size) {
   file.write(static_cast<const char*>(data), static_cast<std::streamsize>(size));
 }
 
-void RecordSent(const void* data, int count, MPI_Datatype type) {
-  int size = 0;
-  PMPI_Type_size(type, &size);
-  Record("sent", data, static_cast<uint64_t>(count) * size);
+// Returns the data, or a copy with the flip.
+const void* Pass(const std::string& call, const void* data, int count, MPI_Datatype type) {
+  int type_size = 0;
+  PMPI_Type_size(type, &type_size);
+  const uint64_t size = static_cast<uint64_t>(count) * type_size;
+  Record("sent", data, size);
+
+  std::string chosen_call;
+  std::string rank;
+  uint64_t number = 0;
+  uint64_t bit = 0;
+  std::istringstream(Variable("MPI_TAP_FLIP")) >> chosen_call >> rank >> number >> bit;
+  static uint64_t seen = 0;
+  if (call != chosen_call || rank != Variable("OMPI_COMM_WORLD_RANK") || seen++ != number) {
+    return data;
+  }
+  static std::string copy(static_cast<const char*>(data), size);
+  char& byte = copy[bit / 8 % size];
+  byte = static_cast<char>(byte ^ 1 << bit % 8);
+  std::fputs("flipped\n", stderr);
+  return copy.data();
 }
 
 }  // namespace
@@ -44,7 +65,7 @@ int MPI_Init_thread(int* argc, char*** argv, int wanted, int* granted) {
 
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm world,
               MPI_Request* request) {
-  RecordSent(data, count, type);
+  data = Pass("Isend", data, count, type);
   static int large_packets = 0;
   if (count > 1000 && ++large_packets == 3) {
     const std::string fault = Variable("MPI_TAP_FAULT");
@@ -65,7 +86,7 @@ int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, M
 
 int MPI_Allgather(const void* data, int count, MPI_Datatype type, void* out, int out_count,
                   MPI_Datatype out_type, MPI_Comm world) {
-  RecordSent(data, count, type);
+  data = Pass("Allgather", data, count, type);
   return PMPI_Allgather(data, count, type, out, out_count, out_type, world);
 }
 
@@ -73,7 +94,7 @@ int MPI_Ialltoall(const void* data, int count, MPI_Datatype type, void* out, int
                   MPI_Datatype out_type, MPI_Comm world, MPI_Request* request) {
   int ranks = 0;
   PMPI_Comm_size(world, &ranks);
-  RecordSent(data, count * ranks, type);
+  data = Pass("Ialltoall", data, count * ranks, type);
   return PMPI_Ialltoall(data, count, type, out, out_count, out_type, world, request);
 }
 
