@@ -2,6 +2,7 @@
 //   client-driver ADDRESS CA_FILE CERT_FILE CERT_KEY_FILE TOKEN_FILE
 // An empty argument is left unset. Each line of standard input gets one line of JSON in answer.
 //   info      Asks a server about itself.
+//   oaep HEX  Decrypts this with key "wrap", alone and in a batch; and so does `pkcs1 HEX`.
 //   load HEX  Starts to sign, and to decrypt this ciphertext, with key "web" on several threads.
 //   counts    Tells how many such calls have ended, and the errors among them.
 //   stop      Lets the calls in flight end, and tells the same.
@@ -23,6 +24,16 @@ Json Info(const Client& client) {
   const auto info = client.GetServerInfo();
   if (!info.ok()) return {{"code", info.error().code}, {"error", info.error().message}};
   return {{"threads", info->threads}, {"caller", info->caller}};
+}
+
+Json Describe(const Result<std::string>& result) {
+  if (!result.ok()) return {{"code", result.error().code}, {"error", result.error().message}};
+  return {{"plaintext", ToHex(AsBytes(*result))}, {"version", result.key_version()}};
+}
+
+Json Decrypt(const Client& client, DecryptPadding padding, const std::string& ciphertext) {
+  return {Describe(client.Decrypt("wrap", ciphertext, {.padding = padding})),
+          Describe(client.DecryptMany("wrap", {&ciphertext, 1}, {.padding = padding}).front())};
 }
 
 class Load {
@@ -85,12 +96,16 @@ int Main(int argc, char** argv) {
                                 .cert_key_file = argv[4],
                                 .token_file = argv[5]});
   Load load;
-  for (std::string command; std::getline(std::cin, command);) {
-    if (command.starts_with("load ")) {
-      load.Start(client, std::string(AsText(FromHex(command.substr(5)).value_or(Bytes()))));
-    }
+  for (std::string line; std::getline(std::cin, line);) {
+    const std::string command = line.substr(0, line.find(' '));
+    const std::string bytes(AsText(FromHex(line.substr(line.find(' ') + 1)).value_or(Bytes())));
+    if (command == "load") load.Start(client, bytes);
     if (command == "stop") load.Stop();
-    std::cout << (command == "info" ? Info(client) : load.Counts()) << '\n' << std::flush;
+    Json answer = load.Counts();
+    if (command == "info") answer = Info(client);
+    if (command == "oaep") answer = Decrypt(client, DecryptPadding::kOaep, bytes);
+    if (command == "pkcs1") answer = Decrypt(client, DecryptPadding::kPkcs1, bytes);
+    std::cout << answer << '\n' << std::flush;
   }
   return 0;
 }

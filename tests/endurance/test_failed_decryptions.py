@@ -1,0 +1,200 @@
+"""No door tells why a decryption failed: not in its reply, the logs or the metrics."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import causes
+import grpc
+import pytest
+from bireme.v1 import bireme_pb2 as pb
+from doors import Local, Served
+from forms import dice, size
+from pkcs11_fixtures import host_fixture  # noqa: F401
+
+# What follows the clock, or the opening and closing of connections.
+UNSTEADY = re.compile(r"process_|bireme_(connections|streams|busy|call_seconds_(sum|bucket))")
+ROUNDS = size(1, 10)
+
+
+class Watch:
+    """What a server's operator sees."""
+
+    def __init__(self, site):
+        self._site = site
+
+    def _look(self):
+        lines = self._site.get("/metrics")[1].splitlines()
+        series = (x.rsplit(" ", 1) for x in lines if x[0] != "#" and not UNSTEADY.match(x))
+        metrics = {name: float(value) for name, value in series}
+        return self._site.server.log(), (self._site.folder / "audit.log").read_text(), metrics
+
+    def during(self, door, ciphertext, padding):
+        log, audit, metrics = self._look()
+        reply = door(ciphertext, padding)
+        new_log, new_audit, new_metrics = self._look()
+        changes = {name: round(x - metrics.get(name, 0), 4) for name, x in new_metrics.items()}
+        return {
+            "reply": reply,
+            "log": new_log[len(log) :],
+            "audit": re.sub(r'"(time|peer)":"[^"]*"', "", new_audit[len(audit) :]),
+            "metrics": {name: change for name, change in changes.items() if change},
+        }
+
+    def differences(self, door, ciphertexts, padding):
+        """The causes that stand out, by where they do."""
+        seen = {cause: self.during(door, x, padding) for cause, x in ciphertexts.items()}
+        found = {}
+        for place in ("reply", "log", "audit", "metrics"):
+            if odd := odd_ones({cause: views[place] for cause, views in seen.items()}):
+                found[place] = odd
+        return found
+
+
+def odd_ones(views):
+    """Those that differ from the first."""
+    first = next(iter(views.values()))
+    return {cause: view for cause, view in views.items() if view != first}
+
+
+@contextmanager
+def serving(site, *versions):
+    for number, key in enumerate(versions, 1):
+        site.write(f"keys/wrap/{number}.pem", key)
+    site.configure("""
+        log.audit = "audit.log"
+        keys.wrap.policy = ["decrypt-oaep", "decrypt-pkcs1"]
+        keys.wrap.primary = 1
+    """)
+    with site.serve("--threads", 1) as server:
+        yield server
+
+
+@pytest.mark.parametrize("versions", [1, 2])
+def test_oaep_fails_alike_through_every_door_of_a_server(site, key, new_key, host, capfd, versions):
+    rng, watch = dice("oaep"), Watch(site)
+    with (
+        serving(site, *(key, new_key)[:versions]) as server,
+        Served.open(server.address, host, capfd) as doors,
+    ):
+        for name in Served.NAMES * ROUNDS:
+            door = getattr(doors, name)
+            sound = watch.during(door, causes.oaep(key, rng), "oaep")
+            failed = watch.during(door, bytes(256), "oaep")
+            assert [sound[x] != failed[x] for x in ("reply", "audit", "metrics")] == [True] * 3
+            assert "decryption failed" in str(failed["reply"]), name
+
+            bad = causes.bad_oaep(key, rng) | causes.beyond_the_modulus(key)
+            # A length is no secret. PKCS #11 has a code for it, and it may rule out other versions.
+            lengths = causes.wrong_lengths(key, rng)
+            if name != "pkcs11" and versions == 1:
+                bad |= lengths
+            assert watch.differences(door, bad, "oaep") == {}, name
+
+
+def without_plaintext(name, door):
+    """The plaintext is all that may differ from one v1.5 reply to another."""
+    messages = {"unary": pb.DecryptResponse, "batch": pb.BatchResponse, "stream": pb.BatchResponse}
+
+    def call(ciphertext, padding):
+        reply = door(ciphertext, padding)
+        assert reply == door(ciphertext, padding), "a substitute must not change"
+        if name in messages:
+            [data] = reply[0] if name == "stream" else reply[:1]
+            text = str(messages[name].FromString(data or b""))
+            return re.sub(r" *(plaintext|output): .*\n", "", text), reply[1]
+        if name == "cpp":
+            return [{**result, "plaintext": None} for result in reply]
+        if name == "command_line":
+            return reply[0], reply[2]
+        return (type(reply[0]), reply[1]) if name == "pkcs11" else type(reply)
+
+    return call
+
+
+def test_bad_v15_padding_looks_like_success_through_every_door_of_a_server(site, key, host, capfd):
+    rng, watch = dice("pkcs1"), Watch(site)
+    with serving(site, key) as server, Served.open(server.address, host, capfd) as doors:
+        for name in [x for x in Served.NAMES if x != "cloud_kms"] * ROUNDS:
+            door = without_plaintext(name, getattr(doors, name))
+            ciphertexts = {"sound": causes.pkcs1(key, rng)} | causes.bad_pkcs1(key, rng)
+            # Anyone can tell that n is no ciphertext, and here it shows that an error is seen.
+            found = watch.differences(door, ciphertexts | {"n": key.n.to_bytes(256)}, "pkcs1")
+            assert {place: list(odd) for place, odd in found.items()} == {
+                place: ["n"] for place in ("reply", "audit", "metrics")
+            }, name
+
+
+@pytest.mark.parametrize("name", Local.NAMES)
+def test_oaep_fails_alike_with_a_key_file(key, tmp_path, name):
+    rng, door = dice("local"), getattr(Local(key, tmp_path), name)
+    for _ in range(ROUNDS):
+        ciphertexts = causes.bad_oaep(key, rng) | causes.beyond_the_modulus(key)
+        ciphertexts["sound"] = causes.oaep(key, rng)
+        if name != "command_line":
+            ciphertexts["another length"] = causes.oaep(key, rng, rest=b"\1short")
+        views = {cause: door(x, "oaep") for cause, x in ciphertexts.items()}
+        assert "decryption failed" in str(views["zero"])
+        assert list(odd_ones(views)) == ["sound"]
+
+
+@pytest.mark.parametrize("name", Local.NAMES)
+def test_v15_tells_no_cause_with_a_key_file(key, tmp_path, name):
+    """A job rejects the row, and the command line gives a substitute."""
+    rng, door = dice("local"), getattr(Local(key, tmp_path), name)
+    for _ in range(ROUNDS):
+        ciphertexts = causes.bad_pkcs1(key, rng) | causes.beyond_the_modulus(key)
+        ciphertexts["another length"] = causes.pkcs1(key, rng, rest=b"\0short")
+        ciphertexts["sound"] = causes.pkcs1(key, rng)
+        if name == "command_line":
+            views = {c: without_plaintext(name, door)(x, "pkcs1") for c, x in ciphertexts.items()}
+            assert list(odd_ones(views)) == list(causes.beyond_the_modulus(key))
+        else:
+            views = {cause: door(x, "pkcs1") for cause, x in ciphertexts.items()}
+            assert list(odd_ones(views)) == ["sound"]
+
+
+class Oracle(grpc.GenericRpcHandler):
+    """The planted fault. It passes calls on to a server, but for one ciphertext it changes a letter
+    of the error, and has the server log and count something."""
+
+    def __init__(self, site, ciphertext):
+        self._site, self._ciphertext = site, ciphertext
+
+    def service(self, details):
+        def forward(requests, context):
+            channel = self._site.server.channel
+            if "Health" in details.method:
+                yield from channel.stream_stream(details.method)(requests)
+                return
+            [request] = requests
+            word = b"failed"
+            if self._ciphertext in request:
+                word = b"Failed"
+                self._site.reload()
+                self._site.server.rpc.GetServerInfo(pb.GetServerInfoRequest())
+            try:
+                for reply in channel.stream_stream(details.method)(iter([request])):
+                    yield reply.replace(b"failed", word)
+            except grpc.RpcError as error:
+                context.abort(error.code(), error.details().replace("failed", word.decode()))
+
+        return grpc.stream_stream_rpc_method_handler(forward)
+
+
+def test_a_planted_oracle_is_seen_through_every_door_and_in_every_report(site, key, host, capfd):
+    bad, watch = causes.bad_oaep(key, dice("planted")), Watch(site)
+    bad = {cause: bad[cause] for cause in ("label", "first byte", "no separator")}
+    oracle = grpc.server(ThreadPoolExecutor(16), [Oracle(site, bad["first byte"])])
+    address = f"127.0.0.1:{oracle.add_insecure_port('127.0.0.1:0')}"
+    with serving(site, key):
+        oracle.start()
+        try:
+            with Served.open(address, host, capfd) as doors:
+                for name in Served.NAMES:
+                    found = watch.differences(getattr(doors, name), bad, "oaep")
+                    assert {place: list(odd) for place, odd in found.items()} == {
+                        place: ["first byte"] for place in ("reply", "log", "audit", "metrics")
+                    }, name
+        finally:
+            oracle.stop(None).wait()
