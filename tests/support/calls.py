@@ -42,7 +42,7 @@ class Stream:
 
     def __init__(self, method, **options):
         self._requests = queue.SimpleQueue()
-        self.replies = method(iter(self._requests.get, None), timeout=PATIENCE, **options)
+        self.replies = method(iter(self._requests.get, None), **{"timeout": PATIENCE, **options})
 
     def send(self, request):
         self._requests.put(request)
