@@ -15,7 +15,7 @@ bireme_library(test_support
   support/tapped_gpu.cc support/variant_keys.cc
   USES bireme_engines bireme_rsa ${GMPXX} ${GMP})
 set_property(SOURCE support/emulated_lanes.cc
-  PROPERTY COMPILE_OPTIONS ${BIREME_KERNEL_OPTIONS} -Wno-psabi)
+  PROPERTY COMPILE_OPTIONS ${BIREME_KERNEL_OPTIONS} -Wno-psabi -DBIREME_KEEP_LOOPS)
 
 function(bireme_test name)
   cmake_parse_arguments(arg "" "" USES ${ARGN})

@@ -29,7 +29,9 @@
 
 #include "kernels/cpu/kernel.h"
 
-#ifdef __clang__
+#ifdef BIREME_KEEP_LOOPS  // For tests whose lanes would take minutes to compile unrolled.
+#define BIREME_UNROLL
+#elif defined(__clang__)
 #define BIREME_UNROLL _Pragma("unroll")
 #else
 #define BIREME_UNROLL _Pragma("GCC unroll 128")

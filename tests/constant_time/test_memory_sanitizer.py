@@ -7,7 +7,7 @@ import pytest
 from programs import ROOT, output_of, run
 
 CLANG = "clang++-16"  # The oldest that compiles the kernels.
-FLAGS = ("-std=c++20", "-O1", "-fwrapv", "-fsanitize=memory", "-w")
+FLAGS = ("-std=c++20", "-O1", "-fwrapv", "-fsanitize=memory", "-w", "-DBIREME_KEEP_LOOPS")
 IFMA = ("-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512ifma")
 # Its shadow memory needs an address space that newer kernels randomise too far.
 FIXED_ADDRESSES = ("setarch", "--addr-no-randomize")
