@@ -63,12 +63,24 @@ Word AddProduct(Words x, ConstWords y, Word factor) {
 }
 
 void ShiftInModulo(Words x, Word bit, ConstWords m) {
-  for (Word& word : x) {
-    const Word top = word >> (kWordBits - 1);
-    word = word << 1 | bit;
-    bit = top;
+  // Most of a key's set-up is spent here, so m is taken away on the same pass, and given back if
+  // the value was below it.
+  Word borrow = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const Word doubled = x[i] << 1 | bit;
+    bit = x[i] >> (kWordBits - 1);
+    const Word difference = doubled - m[i];
+    x[i] = difference - borrow;
+    borrow = static_cast<Word>(doubled < m[i]) | static_cast<Word>(difference < borrow);
   }
-  SubtractIf(Choice::FromBit(bit) | !LessThan(x, m), x, m);  // The value was below 2m.
+  const Word mask = Choice::FromBit(borrow & ~bit).mask();
+  Word carry = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const Word addend = m[i] & mask;
+    const Word sum = x[i] + addend;
+    x[i] = sum + carry;
+    carry = static_cast<Word>(sum < addend) | static_cast<Word>(x[i] < carry);
+  }
 }
 
 void ReadBigEndian(std::span<const uint8_t> bytes, Words x) {
