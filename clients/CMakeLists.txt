@@ -16,12 +16,12 @@ add_library(bireme_cli OBJECT
   cli/certificate.cc cli/certs.cc cli/claims.cc cli/decrypt.cc cli/doctor.cc cli/execute.cc
   cli/jwt.cc cli/key_holder.cc cli/keygen.cc cli/main.cc cli/output.cc cli/pubkey.cc cli/sign.cc
   cli/token.cc)
-target_link_libraries(bireme_cli PUBLIC bireme_command bireme_rsa)
+target_link_libraries(bireme_cli PUBLIC bireme_bench bireme_command)
 target_compile_definitions(bireme_cli PRIVATE ${BIREME_VERSION_DEFINITION})
 set_property(SOURCE cli/doctor.cc PROPERTY COMPILE_DEFINITIONS BIREME_HAS_MPI=$<BOOL:${MPI_C_FOUND}>)
 
 add_executable(bireme-remote cli/bench.cc cli/jwks.cc cli/served.cc cli/status.cc)
-target_link_libraries(bireme-remote PRIVATE bireme_cli bireme_bench bireme_client bireme_mesh_engine)
+target_link_libraries(bireme-remote PRIVATE bireme_cli bireme_client bireme_mesh_engine)
 add_executable(bireme cli/without_grpc.cc)
 target_link_libraries(bireme PRIVATE bireme_cli)
 bireme_unity(bireme_cli bireme-remote bireme_client)

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "kernels/variants/variant_root.h"
+#include "service/keys/shape.h"
 #include "tests/support/engines.h"
 #include "tests/support/long.h"
 #include "tests/support/secret_blocks.h"

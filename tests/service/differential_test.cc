@@ -107,7 +107,7 @@ TEST_P(DifferentialTest, RandomOperationsAgreeWithOpenSsl) {
       Perform(slice, blinder);
       for (size_t i = 0; i < trials.size(); ++i, ++done) {
         ASSERT_TRUE(trials[i].Agrees(operations[i]))
-            << NameOf(operations[i].scheme->method) << " at "
+            << "method " << static_cast<int>(operations[i].scheme->method) << " at "
             << operations[i].key->public_key().bits;
       }
     }
