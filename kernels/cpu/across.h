@@ -12,11 +12,11 @@ void MultiplyAcross(Limb* r, const Limb* a, const Limb* b, Moduli moduli) {
   using V = L::V;
   constexpr int kLanes = sizeof(V) / sizeof(Limb);  // NOLINT(bugprone-sizeof-expression)
   const size_t size = moduli.size;
-  alignas(V) Limb factor[Vectors * kLanes];
-  alignas(V) Limb modulus[Vectors * kLanes];
-  for (size_t i = 0; i < Vectors * kLanes; ++i) {
-    factor[i] = i < size ? a[i] : 0;
-    modulus[i] = i < size ? moduli.limbs[i] : 0;
+  alignas(V) Limb factor[Vectors * kLanes] = {};
+  alignas(V) Limb modulus[Vectors * kLanes] = {};
+  for (size_t i = 0; i < size; ++i) {
+    factor[i] = a[i];
+    modulus[i] = moduli.limbs[i];
   }
   const V* const x = AsVectors<L>(factor);
   const V* const m = AsVectors<L>(modulus);

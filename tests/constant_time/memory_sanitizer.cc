@@ -6,6 +6,7 @@
 #include <immintrin.h>
 
 #include <cstdio>
+#include <initializer_list>
 
 #include "kernels/cpu/tuning.h"
 
