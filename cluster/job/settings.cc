@@ -1,7 +1,7 @@
 #include "cluster/job/settings.h"
 
 #include <array>
-#include <ranges>
+#include <functional>
 
 #include "cluster/records/text.h"
 
@@ -68,14 +68,14 @@ Settings SettingsOf(const Job& job, const Keyring& keyring) {
 }
 
 Status CheckSame(const Settings& stored, const Settings& given) {
-  Settings all = stored;
+  // The command comes first, before the options.
+  std::map<std::string, std::string, std::greater<>> all(stored.begin(), stored.end());
   all.insert(given.begin(), given.end());
   const auto shown = [](const Settings& settings, const std::string& name) {
     const auto found = settings.find(name);
     return found != settings.end() ? found->second : "absent";
   };
-  // The command comes last in the map, and first here.
-  for (const auto& [name, value] : std::views::reverse(all)) {
+  for (const auto& [name, value] : all) {
     if (shown(stored, name) == shown(given, name)) continue;
     const bool key = name == "--to" || name.starts_with("--key-file");
     if (key) return FailedPreconditionError("the key of ", Printable(name), " has changed");

@@ -100,12 +100,12 @@ std::vector<Endpoint> Channel::Order() {
   std::vector<Endpoint> order = *directory_.Current();
   const Deadline now = Clock::now();
   const Lock lock;
-  const auto suspects = std::ranges::stable_partition(order, [&](const Endpoint& endpoint) {
-    return replicas_[endpoint.address].suspect_until <= now;
-  });
-  if (const size_t sound = order.size() - suspects.size(); sound > 1) {
-    std::rotate(order.begin(), order.begin() + static_cast<ptrdiff_t>(turn_++ % sound),
-                suspects.begin());
+  // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile libstdc++'s subrange.
+  const auto suspects = std::stable_partition(
+      order.begin(), order.end(),
+      [&](const Endpoint& endpoint) { return replicas_[endpoint.address].suspect_until <= now; });
+  if (const size_t sound = suspects - order.begin(); sound > 1) {
+    std::rotate(order.begin(), order.begin() + static_cast<ptrdiff_t>(turn_++ % sound), suspects);
   }
   if (replicas_.size() > order.size()) {  // A name has lost an address.
     std::erase_if(replicas_, [&](const auto& replica) {
