@@ -123,6 +123,7 @@ def test_a_common_name_does_not_count_beside_other_names(host, site):
         ("version = 2", "must say `version = 1`"),
         ("the-secret", "pkcs11.toml:1: this is not TOML"),
         ("version = 1\nservre = 'a:1'", "pkcs11.toml:2: `servre` is no setting"),
+        pytest.param("version = 1\n" + "a." * 500_000 + "a = 1", ":2: this is no", id="deep"),
         ("version = 1\nserver = 1", "must be text"),
         ("version = 1\ntls = 'yes'", "must be true or false"),
         ("version = 1\ntimeout = nan", "must be seconds"),

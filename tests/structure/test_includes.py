@@ -39,7 +39,7 @@ MAY_INCLUDE = {
     "clients/cpp/example.cc": ("bireme/client.h",),
     "clients/pkcs11/": (
         "clients/pkcs11/",
-        r"kernels/core/(secret|status)\.h",
+        r"kernels/core/(secret|status)\.h|service/base/toml_depth\.h",
         r"openssl/|nghttp2/|p11-kit/|toml\+\+/",
     ),
     "lab/": ("lab/", "kernels/", "service/(?!server/)", *HELPERS),

@@ -13,6 +13,7 @@
 
 #include "clients/pkcs11/base/failure.h"
 #include "clients/pkcs11/base/owned.h"
+#include "service/base/toml_depth.h"
 
 namespace bireme::pkcs11 {
 namespace {
@@ -49,8 +50,12 @@ std::string Variable(const char* name) {
 }
 
 toml::table Parse(const std::string& path) {
+  const Buffer text = ReadFile(path);
+  if (const std::optional<size_t> line = LineOfDeepTomlName(View(text))) {
+    Fail(kBadSettings, path, ":", *line, ": this is no setting; write each as name = \"text\"");
+  }
   try {
-    return toml::parse(View(ReadFile(path)));
+    return toml::parse(View(text));
   } catch (const toml::parse_error& error) {
     // The parser's own words quote the file, which may be a token named by mistake.
     Fail(kBadSettings, path, ":", error.source().begin.line,

@@ -5,6 +5,7 @@
 
 #include "kernels/engines.h"
 #include "service/base/file.h"
+#include "service/base/toml_depth.h"
 #include "service/server/access/identity.h"
 #include "service/server/config/section.h"
 #include "service/server/store/key_name.h"
@@ -204,6 +205,10 @@ Result<Config> ReadConfigFile(const std::string& path) {
   BIREME_ASSIGN_OR_RETURN(const SecretBytes text, ReadStart(path, kMaxFileBytes + 1));
   if (text.size() > kMaxFileBytes) {
     return InvalidArgumentError(path, ": the file is over 16 MiB; keep the keys in a key_dir");
+  }
+  if (const std::optional<size_t> line = LineOfDeepTomlName(AsText(text))) {
+    return InvalidArgumentError(path, ":", *line, ": a name has over ", kMaxTomlNameParts,
+                                " parts, which no setting has; check the path");
   }
   toml::table table;
   try {
