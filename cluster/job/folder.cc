@@ -39,7 +39,9 @@ Status CheckStamp(const Stamp& stored, const Input& input, const Checkpoint& che
     return FailedPreconditionError(input.path, " has changed");
   }
   if (checkpoint.done) return {};  // Its checksum will tell.
-  const std::string nanoseconds = Concat(1'000'000'000 + stored.modified_nanoseconds).substr(1);
+  constexpr int64_t kBillion = 1'000'000'000;
+  const std::string nanoseconds =
+      Concat(kBillion + stored.modified_nanoseconds % kBillion).substr(1);
   return FailedPreconditionError(
       input.path, " has changed, at least in its time (if it is a true copy, `touch -d @",
       stored.modified_seconds, ".", nanoseconds, "` restores that)");

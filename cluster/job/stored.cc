@@ -9,6 +9,23 @@ namespace {
 
 constexpr size_t kMaxStoredBytes = size_t{1} << 30;
 
+// Passes what is shallow, and has whole numbers only. nlohmann copies, compares and prints by
+// recursion, and turns any number into an integer unchecked.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser takes it by its own type.
+class PlainJsonCheck : public nlohmann::detail::json_sax_acceptor<Json> {
+ public:
+  bool start_object(size_t /*members*/) { return ++depth_ <= kMaxDepth; }
+  bool start_array(size_t /*members*/) { return ++depth_ <= kMaxDepth; }
+  bool end_object() { return depth_-- > 0; }
+  bool end_array() { return depth_-- > 0; }
+  static bool number_float(double /*number*/, const std::string& /*text*/) { return false; }
+
+ private:
+  static constexpr int kMaxDepth = 16;
+  int depth_ = 0;
+};
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
 std::string ToText(const Json& content) {
   return content.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
@@ -19,7 +36,8 @@ Result<std::optional<Json>> ReadStoredOfAnyFormat(const std::string& path) {
   const Result<SecretBytes> text = ReadStart(path, kMaxStoredBytes);
   if (text.status().code() == Code::kNotFound) return std::nullopt;
   BIREME_RETURN_IF_ERROR(text.status());
-  Json content = Json::parse(AsText(*text), nullptr, /*allow_exceptions=*/false);
+  PlainJsonCheck check;
+  Json content = Json::sax_parse(AsText(*text), &check) ? Json::parse(AsText(*text)) : Json();
   if (!content.is_object() || !content["format"].is_number_unsigned()) {
     return InvalidArgumentError(path, " is damaged, or is not bireme's; choose another --out");
   }
