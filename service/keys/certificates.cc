@@ -57,7 +57,11 @@ Result<std::vector<OwnedCertificate>> ParseCertificates(ByteView file) {
 }
 
 Result<std::vector<OwnedCertificate>> ReadCertificates(const std::string& path) {
-  BIREME_ASSIGN_OR_RETURN(const SecretBytes file, ReadStart(path, kMaxFileBytes));
+  BIREME_ASSIGN_OR_RETURN(const SecretBytes file, ReadStart(path, kMaxFileBytes + 1));
+  if (file.size() > kMaxFileBytes) {
+    return InvalidArgumentError(path, ": the file is over 4 MiB; keep only the certificates that ",
+                                "are needed");
+  }
   Result<std::vector<OwnedCertificate>> certificates = ParseCertificates(file);
   if (!certificates.ok()) return About(path, certificates.status());
   return certificates;

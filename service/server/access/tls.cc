@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "service/base/file.h"
+#include "service/keys/forms/encryption.h"
 #include "service/keys/forms/pem.h"
 #include "service/keys/passphrase.h"
 
@@ -16,13 +17,25 @@ namespace {
 
 constexpr size_t kMaxKeyFileBytes = size_t{1} << 20;
 
+Status CheckKeyLimits(ByteView file) {
+  if (file.size() > kMaxKeyFileBytes) {
+    return InvalidArgumentError("the file is over 1 MiB, too large to be a key; check the path");
+  }
+  SecretBytes none;
+  const Owned<X509_SIG, X509_SIG_free> encrypted(
+      PEM_read_bio_PKCS8(ReaderOf(file).get(), nullptr, SupplyPassphrase, &none));
+  ERR_clear_error();
+  return encrypted ? IterationBudget().Spend(SchemeOf(*encrypted)) : Status();
+}
+
 // Of any algorithm, unlike the keys that are served.
 Result<OwnedKey> ReadKey(const TlsSettings& settings) {
   SecretBytes passphrase;
   if (settings.password_file) {
     BIREME_ASSIGN_OR_RETURN(passphrase, PassphraseFrom(settings.password_file)(settings.key));
   }
-  BIREME_ASSIGN_OR_RETURN(const SecretBytes file, ReadStart(settings.key, kMaxKeyFileBytes));
+  BIREME_ASSIGN_OR_RETURN(const SecretBytes file, ReadStart(settings.key, kMaxKeyFileBytes + 1));
+  if (const Status fit = CheckKeyLimits(file); !fit.ok()) return About(settings.key, fit);
   OwnedKey key(
       PEM_read_bio_PrivateKey(ReaderOf(file).get(), nullptr, SupplyPassphrase, &passphrase));
   ERR_clear_error();
