@@ -61,7 +61,10 @@ def test_a_mistake_is_an_error_that_names_its_line(site, text, words):
     assert words in error
 
 
-@pytest.mark.parametrize("line", ['token_sha256 = "{}"', 'token = "{}"', "token_sha256 = {}"])
+@pytest.mark.parametrize(
+    "line",
+    ['token_sha256 = "{}"', 'token = "{}"', "token_sha256 = {}", '[keys.web]\npolicy = "{}"'],
+)
 def test_a_token_in_the_wrong_place_is_not_repeated(site, line):
     site.configure("[callers.app]\n" + line.format(token_of("app")))
     assert "the-" not in site.error()

@@ -9,8 +9,8 @@ namespace bireme {
 namespace {
 
 // In the order of Method.
-constexpr std::array<std::string_view, 6> kNames = {"sign-pkcs1",    "sign-pss", "decrypt-oaep",
-                                                    "decrypt-pkcs1", "raw",      "blind-sign"};
+constexpr std::array<std::string_view, 6> kMethodNames = {
+    "sign-pkcs1", "sign-pss", "decrypt-oaep", "decrypt-pkcs1", "raw", "blind-sign"};
 
 }  // namespace
 
@@ -29,7 +29,7 @@ Status Policy::Check(const Scheme& scheme, std::string_view key_name) const {
   return {};
 }
 
-std::string_view NameOf(Method method) { return kNames[static_cast<size_t>(method)]; }
+std::string_view NameOf(Method method) { return kMethodNames[static_cast<size_t>(method)]; }
 
 Result<Methods> ParseMethods(std::string_view list) {
   Methods methods;
@@ -38,11 +38,14 @@ Result<Methods> ParseMethods(std::string_view list) {
     start += name.size() + 1;
     if (name == "sign") {
       methods.insert({Method::kSignPkcs1, Method::kSignPss});
-    } else if (const auto* found = std::ranges::find(kNames, name); found != kNames.end()) {
-      methods.insert(static_cast<Method>(found - kNames.begin()));
+    } else if (const auto* found = std::ranges::find(kMethodNames, name);
+               found != kMethodNames.end()) {
+      methods.insert(static_cast<Method>(found - kMethodNames.begin()));
     } else {
-      return InvalidArgumentError(fmt::format("there is no method \"{}\"; choose from sign, {}",
-                                              name, fmt::join(kNames, ", ")));
+      // A longer one may be a token, put where it does not belong.
+      const std::string shown = name.size() <= 16 ? Concat("\"", name, "\"") : "of that name";
+      return InvalidArgumentError(fmt::format("there is no method {}; choose from sign, {}", shown,
+                                              fmt::join(kMethodNames, ", ")));
     }
   }
   return methods;
