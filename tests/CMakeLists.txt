@@ -44,6 +44,7 @@ bireme_test(cluster_test cluster/job_test.cc cluster/records_test.cc scale/turn_
 add_subdirectory(endurance)
 add_subdirectory(lab)
 add_subdirectory(bench)
+add_subdirectory(fuzz)
 if(BIREME_GRPC)
   bireme_test(server_test service/limits_test.cc USES bireme_server)
   bireme_test(client_test clients/client_test.cc clients/server_process.cc USES bireme_client)

@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# tests/fuzz.sh [SECONDS [TARGET...]] runs libFuzzer on each of bireme's parsers, under ASan and
+# UBSan: ten minutes each, unless told. First each target must find a fault that was planted for it.
+# The inputs, the logs and what fails are left in build-fuzz/runs/. To try one input again:
+#   build-fuzz/bin/fuzz-TARGET FILE
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source deploy/setup.sh
+
+# The folders whose coverage is reported.
+declare -A CODE=(
+  [records]=cluster/records/
+  [keys]=service/keys/
+  [checkpoints]='cluster/job/(folder|manifest|part|stored)'
+  [configuration]=service/server/config/
+  [wire]='clients/pkcs11/(rpc/(connection|service|wire)|token/der)'
+)
+seconds=${1:-600}
+targets=("${@:2}")
+((${#targets[@]})) || targets=(records keys checkpoints configuration wire)
+[[ $seconds =~ ^[1-9][0-9]*$ ]] || fail "give the seconds for each target, such as 600"
+for target in "${targets[@]}"; do
+  [[ -v CODE[$target] ]] || fail "there is no target $target; choose from ${!CODE[*]}"
+done
+
+# fuzz PROGRAM OPTION... starts from the seeds alone, in a fresh folder.
+fuzz() {
+  local run=build-fuzz/runs/$1
+  rm -rf "$run"
+  mkdir -p "$run/inputs"
+  TMPDIR=$scratch "build-fuzz/bin/$1" -max_len=8192 -len_control=10 -timeout=60 \
+    -malloc_limit_mb=256 -print_final_stats=1 -artifact_prefix="$run/" "${@:2}" "$run/inputs" \
+    &>"$run/log"
+}
+
+executions() { awk '/^stat::number_of_executed_units/ { print $2 }' "build-fuzz/runs/$1/log"; }
+
+# Of the functions that the target's own files define, with all that is inlined into them.
+coverage() {
+  awk -v code="$PWD/${CODE[$1]}" '/^(UN)?COVERED_FUNC/ && $NF ~ code {
+    split($5, edges, "/"); reached += edges[1]; all += edges[2]
+  } END { printf "%d of %d edges", reached, all }' "build-fuzz/runs/fuzz-$1/log"
+}
+
+install_packages "${BUILD_PACKAGES[@]}" clang libclang-rt-dev llvm
+step "Building in build-fuzz/"
+CC=clang CXX=clang++ configure build-fuzz -S tests/fuzz
+cmake --build build-fuzz --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(build_jobs)}" \
+  --target "${targets[@]/#/fuzz-}" "${targets[@]/#/planted-}" >&2
+
+scratch=$(mktemp -d -p /dev/shm) # Checkpoints are synced, and a disk would set the pace.
+trap 'rm -rf "$scratch"' EXIT
+for target in "${targets[@]}"; do
+  step "Fuzzing $target for $seconds s"
+  fuzz "planted-$target" -seed=1 -runs=1000000 && fail "$target misses its planted fault"
+  grep -qE 'this does not hold|Assertion|Sanitizer' "build-fuzz/runs/planted-$target/log" ||
+    fail "planted-$target failed for another cause; see build-fuzz/runs/planted-$target/log"
+  fuzz "fuzz-$target" -max_total_time="$seconds" -print_coverage=1 ||
+    fail "$target has a fault; see build-fuzz/runs/fuzz-$target/"
+  echo "$target: no fault in $(executions "fuzz-$target") executions, which reached" \
+    "$(coverage "$target"); the planted one was found in $(executions "planted-$target")"
+done

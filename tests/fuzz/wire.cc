@@ -1,0 +1,273 @@
+// What the PKCS #11 module reads from a server, and its settings. The first byte chooses the layer,
+// and the second where the input is cut.
+#include "clients/pkcs11/rpc/wire.h"
+
+#include <google/protobuf/unknown_field_set.h>
+
+#include <array>
+#include <cstdlib>
+#include <map>
+
+#include "clients/pkcs11/base/failure.h"
+#include "clients/pkcs11/base/fork_gate.h"
+#include "clients/pkcs11/rpc/service.h"
+#include "clients/pkcs11/token/der.h"
+#include "tests/fuzz/canned_server.h"
+#include "tests/fuzz/scratch.h"
+#include "tests/fuzz/target.h"
+
+namespace bireme::fuzz {
+namespace {
+
+using namespace pkcs11;
+using google::protobuf::UnknownField;
+using google::protobuf::UnknownFieldSet;
+using Texts = std::vector<std::string_view>;
+
+// Returns whether it succeeds. A bad reply has its codes, and throws nothing else.
+bool Takes(const auto& read) {
+  try {
+    read();
+    return true;
+  } catch (const Failure& failure) {
+    Expect(failure.code() == kBadReply || failure.code() == kServerDown, "the server is blamed");
+    return false;
+  }
+}
+
+// Protocol Buffers' own reader is the oracle. It also takes groups, which proto3 has not.
+struct Oracle {
+  explicit Oracle(std::string_view message) : ok(fields.ParseFromString(std::string(message))) {
+    for (int i = 0; i < fields.field_count(); ++i) {
+      const UnknownField& field = fields.field(i);
+      if (field.type() == UnknownField::TYPE_GROUP) ok = false;
+      if (field.type() == UnknownField::TYPE_VARINT) numbers[field.number()] = field.varint();
+      if (field.type() == UnknownField::TYPE_LENGTH_DELIMITED) {
+        texts[field.number()].emplace_back(field.length_delimited());
+      }
+    }
+    fields.SerializeToString(&shortest);
+  }
+  std::string_view Last(int field) { return texts[field].empty() ? "" : texts[field].back(); }
+
+  UnknownFieldSet fields;
+  bool ok;
+  std::string shortest;
+  std::map<int, uint64_t> numbers;
+  std::map<int, Texts> texts;
+};
+
+void ExpectSameFields(std::string_view message, Oracle& oracle) {
+  const WireReader reader(message);
+  for (const auto& [field, number] : oracle.numbers) {
+    Expect(reader.Number(field) == number, "numbers are read as Protocol Buffers reads them");
+  }
+  for (const auto& [field, texts] : oracle.texts) {
+    Expect(reader.Repeated(field) == texts && reader.Bytes(field) == oracle.Last(field),
+           "bytes are read as Protocol Buffers reads them");
+  }
+}
+
+bool AsMessage(std::string_view message, size_t /*cut*/) {
+  const bool taken = Takes([&] { return WireReader(message); });
+  Oracle oracle(message);
+  if (!oracle.ok || message.empty()) return taken;
+  const std::string_view whole = oracle.shortest;
+  ExpectSameFields(whole, oracle);
+  Expect(!Takes([&] { return WireReader(whole.substr(0, whole.size() - 1)); }),
+         "a message that is cut short is refused");
+
+  WireWriter writer;
+  for (const auto& [field, number] : oracle.numbers) writer.Number(field, number);
+  for (const auto& [field, texts] : oracle.texts) {
+    for (const std::string_view text : texts) writer.Bytes(field, text);
+  }
+  const Oracle written(writer.bytes());
+  Expect(written.ok && written.numbers == oracle.numbers && written.texts == oracle.texts,
+         "Protocol Buffers reads what is written");
+  return taken;
+}
+
+std::string BigEndian(size_t number, int bytes) {
+  std::string text;
+  while (bytes-- > 0) text += static_cast<char>(number >> 8 * bytes);
+  return text;
+}
+
+// RFC 9113, section 4.1. A connection's first call is stream 1.
+std::string Frame(uint8_t type, uint8_t flags, std::string_view payload, size_t stream = 1) {
+  return Concat(BigEndian(payload.size(), 3), BigEndian(type, 1), BigEndian(flags, 1),
+                BigEndian(stream, 4), payload);
+}
+
+// RFC 7541, section 6.2.2. Requires: both are under 127 bytes.
+std::string Header(std::string_view name, std::string_view text) {
+  return Concat(BigEndian(name.size(), 2), name, BigEndian(text.size(), 1), text);
+}
+
+std::string Greeting() { return Frame(NGHTTP2_SETTINGS, 0, "", 0); }
+
+std::string Frames(std::string_view message, size_t frame_bytes, std::string_view trailers) {
+  std::string frames = Frame(NGHTTP2_HEADERS, NGHTTP2_FLAG_END_HEADERS, Header(":status", "200"));
+  const std::string body = Concat(BigEndian(message.size(), 5), message);
+  for (size_t at = 0; at < body.size(); at += frame_bytes) {
+    frames += Frame(NGHTTP2_DATA, 0, body.substr(at, frame_bytes));
+  }
+  return frames +
+         Frame(NGHTTP2_HEADERS, NGHTTP2_FLAG_END_HEADERS | NGHTTP2_FLAG_END_STREAM, trailers);
+}
+
+std::string ServerSaying(std::string_view frames) {
+  static CannedServer server;
+  return server.Saying(Concat(Greeting(), frames));
+}
+
+std::optional<Reply> ReplyFrom(std::string_view frames) {
+  const Deadline deadline = Clock::now() + std::chrono::hours(1);
+  Directory directory(ServerSaying(frames));
+  std::optional<Reply> reply;
+  Takes([&] {
+    Connection connection(directory.Current()->front(), nullptr, {}, deadline);
+    reply = connection.Call({.path = "/a/b", .message = "request"}, deadline);
+  });
+  return reply;
+}
+
+bool AsFrames(std::string_view frames, size_t cut) {
+  // A frame of no known type goes first, so that the module's first read ends within the input.
+  constexpr size_t kReadBytes = 4096;
+  const size_t before = 2 * Greeting().size() + std::min<size_t>(frames.size(), 2048) * cut / 255;
+  const std::string padding = Frame(0xf0, 0, std::string(kReadBytes - before, 0), 0);
+  const std::optional<Reply> a = ReplyFrom(frames);
+  const std::optional<Reply> b = ReplyFrom(Concat(padding, frames));
+  // What follows a reply fails it only if one read brings both.
+  if (!a || !b) return false;
+  Expect(a->status == b->status && a->error == b->error && a->message == b->message,
+         "a reply does not depend on how it arrives");
+  return true;
+}
+
+bool AsError(std::string_view error, size_t cut) {
+  error = error.substr(0, 40);
+  std::string escaped;
+  for (const char c : error) {
+    const bool plain = c > ' ' && c <= '~' && c != '%';
+    escaped += plain ? std::string(1, c) : "%" + ToHex(AsBytes({&c, 1}));
+  }
+  const int status = static_cast<int>(1 + cut % 16);
+  const std::optional<Reply> reply = ReplyFrom(
+      Frames("", 5, Header("grpc-status", Concat(status)) + Header("grpc-message", escaped)));
+  Expect(reply && reply->status == status && reply->error == error, "an error arrives unchanged");
+  return true;
+}
+
+bool AsReplyToEachCall(std::string_view message, size_t cut) {
+  Channel channel({.server = ServerSaying(Frames(message, 1 + cut, Header("grpc-status", "0"))),
+                   .timeout = std::chrono::hours(1)});
+  Expect(View(channel.Call({.path = "/a/b"})) == message, "a message arrives unchanged");
+  const Service service(channel, {});
+  Oracle oracle(message);
+  const bool comparable = oracle.ok && oracle.shortest == message;
+  const bool listed = Takes([&] {
+    const size_t keys = service.ListKeys().size();
+    Expect(!comparable || keys == oracle.texts[1].size(), "each key is listed");
+  });
+  const bool described = Takes([&] {
+    const pkcs11::PublicKey key = service.GetPublicKey("web");
+    Expect(!key.info.name.empty(), "a key has a name");
+    Expect(
+        !comparable || (key.der == oracle.Last(2) &&
+                        Texts(key.certificates.begin(), key.certificates.end()) == oracle.texts[4]),
+        "a public key and its chain arrive unchanged");
+  });
+  return listed || described;
+}
+
+bool AsDer(std::string_view der, size_t /*cut*/) {
+  return Takes([&] {
+           const PublicNumbers numbers = ParsePublicKey(der);
+           Expect(!numbers.n.empty() && numbers.n[0] != 0, "a modulus has no leading zero");
+         }) ||
+         Takes([&] {
+           const CertificateFields fields = ParseCertificate(der);
+           Expect(der.find(fields.subject) != der.npos && der.find(fields.issuer) != der.npos,
+                  "the names are those of the certificate");
+         });
+}
+
+// No name is looked up, and no file but this one is opened.
+bool AsSettings(std::string_view text, size_t /*cut*/) {
+  setenv("BIREME_PKCS11_CONFIG", Put(ScratchPath("pkcs11.toml"), text).c_str(), /*replace=*/1);
+  try {
+    const Settings settings = Settings::Load();
+    Expect(settings.timeout.count() > 0 && settings.timeout <= std::chrono::days(1),
+           "the timeout is in range");
+    Expect(settings.ca_file.empty() || (settings.ca_file.starts_with('/') && settings.uses_tls()),
+           "a CA's path is absolute, and turns TLS on");
+    const std::vector<std::string> hosts = Directory(settings.server).Hosts();
+    Expect(!hosts.empty() && std::ranges::count(hosts, "") == 0, "each server has a name");
+    return true;
+  } catch (const Failure& failure) {
+    Expect(failure.code() == kBadSettings, "the settings are blamed");
+    return false;
+  }
+}
+
+// Requires: under 128 bytes.
+std::string Element(uint8_t tag, std::string_view content) {
+  return Concat(BigEndian(tag, 1), BigEndian(content.size(), 1), content);
+}
+
+}  // namespace
+
+bool Try(std::string_view input) {
+  constexpr std::array kLayers = {AsMessage,         AsFrames, AsError,
+                                  AsReplyToEachCall, AsDer,    AsSettings};
+  const auto read = kLayers[TakeByte(input) % kLayers.size()];
+  const size_t cut = TakeByte(input);
+  const Computing computing;
+  return read(input, cut);
+}
+
+std::vector<std::string> Seeds() {
+  using namespace std::string_literals;
+  const auto sequence = [](const auto&... parts) { return Element(0x30, Concat(parts...)); };
+  const std::string rsa = sequence(Element(6, "\x2a\x86\x48\x86\xf7\x0d\1\1\1"), Element(5, ""));
+  const std::string spki =
+      sequence(rsa, Element(3, '\0' + sequence(Element(2, "\0\xc5\x47"s), Element(2, "\3"))));
+  const std::string name =
+      sequence(Element(0x31, sequence(Element(6, "\x55\4\3"), Element(12, "a"))));
+  const std::string time = Element(0x17, "260101000000Z");
+  const std::string algorithm = sequence(Element(6, "\x2a\3"));
+  const std::string certificate =
+      sequence(sequence(Element(2, "\7"), algorithm, name, sequence(time, time), name, spki),
+               algorithm, Element(3, "\0x"s));
+
+  WireWriter info;
+  info.Bytes(1, "web").Bytes(4, "sign-pss").Number(6, 2).Bytes(9, "sign");
+  info.Bytes(7, WireWriter().Number(1, 2).Number(2, 1).bytes());
+  const std::string list(WireWriter().Bytes(1, info.bytes()).Bytes(1, info.bytes()).bytes());
+  const std::string key(
+      WireWriter().Bytes(1, info.bytes()).Bytes(2, spki).Bytes(4, certificate).bytes());
+  const std::string ok = Header("grpc-status", "0");
+  const std::string busy = Header("grpc-status", "8") + Header("grpc-message", "too%20busy%");
+  const std::string chatter =
+      Frame(NGHTTP2_PING, 0, "12345678", 0) + Frame(NGHTTP2_WINDOW_UPDATE, 0, BigEndian(9, 4), 0);
+  const std::string ends = Frame(NGHTTP2_RST_STREAM, 0, BigEndian(0, 4)) +
+                           Frame(NGHTTP2_GOAWAY, 0, BigEndian(1, 4) + BigEndian(0, 4), 0);
+  return {
+      "\0\0"s + key,
+      "\0\0"s + Concat(WireWriter().Number(3000, UINT64_MAX).bytes(), "\x0dwxyz\x11stuvwxyz"),
+      "\1\x40" + chatter + Frames(list, 30, ok),
+      "\1\x80" + Frames("", 5, busy) + ends,
+      "\2\3" + "no key \"é\", 100%"s,
+      "\3\7" + list,
+      "\3\0"s + key,
+      "\4\0"s + spki,
+      "\4\0"s + certificate,
+      "\5\0version = 1\nserver = '127.0.0.1:1, [::1]:2'\nca_file = \"ca\"\ntimeout = 0.5\n"s,
+      "\5\0version = 1\nserver = 'unix:a'\ntls = true\ncert_file = 'b' # c.d\n"s,
+  };
+}
+
+}  // namespace bireme::fuzz
