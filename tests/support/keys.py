@@ -82,20 +82,22 @@ class Key:
         return pow(int.from_bytes(block), 65537, self.n).to_bytes(len(block))
 
 
+def der_element(tag, body):
+    if len(body) < 128:
+        return bytes([tag, len(body)]) + body
+    size = len(body).to_bytes((len(body).bit_length() + 7) // 8)
+    return bytes([tag, 128 + len(size)]) + size + body
+
+
+def der_integers(values):
+    return b"".join(der_element(2, x.to_bytes(x.bit_length() // 8 + 1)) for x in values)
+
+
 def pkcs1_der(*numbers, others=()):
     """An RSAPrivateKey, which holds these numbers whether or not they make sense."""
-
-    def element(tag, body):
-        if len(body) < 128:
-            return bytes([tag, len(body)]) + body
-        size = len(body).to_bytes((len(body).bit_length() + 7) // 8)
-        return bytes([tag, 128 + len(size)]) + size + body
-
-    def integers(values):
-        return b"".join(element(2, x.to_bytes(x.bit_length() // 8 + 1)) for x in values)
-
-    more = b"".join(element(0x30, integers(other)) for other in others)
-    return element(0x30, integers([int(bool(more)), *numbers]) + (more and element(0x30, more)))
+    more = b"".join(der_element(0x30, der_integers(other)) for other in others)
+    body = der_integers([int(bool(more)), *numbers]) + (more and der_element(0x30, more))
+    return der_element(0x30, body)
 
 
 def make_multi_prime_key(path, count):
