@@ -30,7 +30,7 @@ function(fuzz_target name mutations)
   set_tests_properties(Fuzz.PropertiesHold/${name} PROPERTIES TIMEOUT 1200 LABELS fuzz)
 endfunction()
 
-# plant(name file sound faulty) makes planted-<name>, which is linked with a faulty copy of the file.
+# plant(name file sound faulty) makes planted-<name>, linked with a faulty copy of the file.
 function(plant name file sound faulty)
   file(READ ${BIREME_ROOT}/${file} text)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${BIREME_ROOT}/${file})

@@ -6,7 +6,8 @@ add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -D_GLIBCXX_AS
   -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-foreach(package fmt nlohmann_json OpenSSL PkgConfig Protobuf simdjson Threads tomlplusplus ZLIB zstd)
+foreach(package fmt nlohmann_json OpenSSL PkgConfig Protobuf simdjson Threads tomlplusplus
+    ZLIB zstd)
   find_package(${package} REQUIRED)
 endforeach()
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
@@ -44,6 +45,7 @@ instrumented(server service/server/config/config*.cc service/server/config/secti
   service/server/store/key_name.cc service/server/store/kms_algorithm.cc
   service/server/store/policy.cc tests/fuzz/engine_names.cc
   USES bireme_keys tomlplusplus::tomlplusplus)
-instrumented(pkcs11_code clients/pkcs11/rpc/*.cc clients/pkcs11/base/*.cc clients/pkcs11/token/der.cc
+instrumented(pkcs11_code clients/pkcs11/rpc/*.cc clients/pkcs11/base/*.cc
+  clients/pkcs11/token/der.cc
   USES bireme_core bireme_cryptoki OpenSSL::SSL PkgConfig::NGHTTP2 tomlplusplus::tomlplusplus)
 target_compile_definitions(bireme_pkcs11_code PRIVATE BIREME_VERSION="0")
