@@ -13,7 +13,8 @@ namespace bireme::fuzz {
 CannedServer::CannedServer()
     : path_(ScratchPath("socket")), listener_(socket(AF_UNIX, SOCK_STREAM, 0)) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  Expect(path_.copy(address.sun_path, sizeof address.sun_path - 1) == path_.size() &&
+  Expect(listener_.valid() &&
+             path_.copy(address.sun_path, sizeof address.sun_path - 1) == path_.size() &&
              bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 &&
              listen(listener_.get(), SOMAXCONN) == 0,
          "the server listens");

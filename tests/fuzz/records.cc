@@ -185,12 +185,8 @@ std::vector<std::string> Seeds() {
       Concat(R"({"id":1,"w":")", base64, R"(","n":[{"a":null}]})", "\n", R"({"W":null,"1":"k"})",
              "\n", R"({"w":"\u002B\/)", base64.substr(2), R"(","n":"\\"})", "\n");
 
-  struct Seed {
-    std::string options;
-    std::string file;
-  };
   const std::string guess = {0, 0};
-  const std::vector<Seed> files = {
+  const std::vector<std::pair<std::string, std::string>> files = {
       {guess, Concat(hex, "\nNULL\n\n0x", hex, "\nbad\n", hex.substr(1))},
       {guess, Concat("wrapped\r\n", base64, "\r\nvault:v1:", base64, "\r\n")},
       {guess, Concat(ToBase64Url(value), "\r", ToBase64Url(value), "\r")},
@@ -213,10 +209,10 @@ std::vector<std::string> Seeds() {
       {{2 + 3 * 4, 2}, "1\ta\\tb\n2\t\\N\n3\tc\\\\\n"},  // Messages, with COPY's escapes.
   };
   std::vector<std::string> seeds;
-  for (const Seed& seed : files) {
+  for (const auto& [options, file] : files) {
     for (size_t way = 0; way < kOtherWays.size(); ++way) {
-      seeds.push_back(seed.options + static_cast<char>(way) + static_cast<char>(40 * seeds.size()) +
-                      seed.file);
+      const std::string choices = {static_cast<char>(way), static_cast<char>(40 * seeds.size())};
+      seeds.push_back(Concat(options, choices, file));
     }
   }
   return seeds;

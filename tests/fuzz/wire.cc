@@ -190,7 +190,8 @@ bool AsDer(std::string_view der, size_t /*cut*/) {
          }) ||
          Takes([&] {
            const CertificateFields fields = ParseCertificate(der);
-           Expect(der.find(fields.subject) != der.npos && der.find(fields.issuer) != der.npos,
+           Expect(der.find(fields.subject) != std::string_view::npos &&
+                      der.find(fields.issuer) != std::string_view::npos,
                   "the names are those of the certificate");
          });
 }
