@@ -9,8 +9,6 @@ namespace {
 
 constexpr size_t kMaxStoredBytes = size_t{1} << 30;
 
-// Passes what is shallow, and has whole numbers only. nlohmann copies, compares and prints by
-// recursion, and turns any number into an integer unchecked.
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser takes it by its own type.
 class PlainJsonCheck : public nlohmann::detail::json_sax_acceptor<Json> {
  public:
@@ -32,12 +30,16 @@ std::string ToText(const Json& content) {
 
 }  // namespace
 
+bool IsPlain(ByteView bytes, Json::input_format_t format) {
+  PlainJsonCheck check;
+  return Json::sax_parse(AsText(bytes), &check, format);
+}
+
 Result<std::optional<Json>> ReadStoredOfAnyFormat(const std::string& path) {
   const Result<SecretBytes> text = ReadStart(path, kMaxStoredBytes);
   if (text.status().code() == Code::kNotFound) return std::nullopt;
   BIREME_RETURN_IF_ERROR(text.status());
-  PlainJsonCheck check;
-  Json content = Json::sax_parse(AsText(*text), &check) ? Json::parse(AsText(*text)) : Json();
+  Json content = IsPlain(*text, Json::input_format_t::json) ? Json::parse(AsText(*text)) : Json();
   if (!content.is_object() || !content["format"].is_number_unsigned()) {
     return InvalidArgumentError(path, " is damaged, or is not bireme's; choose another --out");
   }

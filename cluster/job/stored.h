@@ -14,6 +14,10 @@ using Json = nlohmann::json;
 // Each file has it as "format".
 inline constexpr int kFormatVersion = 1;
 
+// Whether it is well formed and shallow, and has whole numbers only. Ask before parsing: nlohmann
+// copies, compares and prints by recursion, and turns any number into an integer unchecked.
+bool IsPlain(ByteView bytes, Json::input_format_t format);
+
 // Nothing, if there is no such file. Fails with InvalidArgument if it is damaged or not ours.
 Result<std::optional<Json>> ReadStoredOfAnyFormat(const std::string& path);
 // Also fails, with FailedPrecondition, if a later release wrote it.

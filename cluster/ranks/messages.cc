@@ -60,6 +60,7 @@ Result<Message> Decode(ByteView bytes) {
   const Status damaged =
       InternalError("a message from another rank cannot be read; all ranks must ",
                     "run the same release of bireme");
+  if (!IsPlain(bytes, Json::input_format_t::cbor)) return damaged;
   try {
     const Json json = Json::from_cbor(bytes);
     std::optional<Message> message = FromJson(json.at(0), json.at(1));

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "cluster/job/calculator.h"
+#include "cluster/ranks/messages.h"
 #include "cluster/ranks/placement.h"
 #include "cluster/ranks/seal.h"
 #include "tests/support/instruction_sets.h"
@@ -12,6 +13,12 @@ namespace {
 
 using test::Must;
 using testing::ElementsAre;
+
+TEST(MessagesTest, ADeepOneIsRefusedWithoutRecursion) {
+  EXPECT_TRUE(Decode(Encode(End{})).ok());
+  constexpr uint8_t kArrayOfOne = 0x81;
+  EXPECT_FALSE(Decode(Bytes(1'000'000, kArrayOfOne)).ok());
+}
 
 TEST(CalculatorTest, AFaultNeitherRejectsARowNorGivesAWrongCiphertext) {
   const test::TestKey key = test::TestKey::Random({320, 320});
