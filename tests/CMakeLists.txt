@@ -12,7 +12,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 bireme_library(test_support
   support/emulated_lanes.cc support/gmp.cc support/instruction_sets.cc support/keys.cc
-  support/tapped_gpu.cc support/variant_keys.cc
+  support/tapped_gpu.cc support/temporary_folder.cc support/variant_keys.cc
   USES bireme_engines bireme_rsa ${GMPXX} ${GMP})
 set_property(SOURCE support/emulated_lanes.cc
   PROPERTY COMPILE_OPTIONS ${BIREME_KERNEL_OPTIONS} -Wno-psabi -DBIREME_KEEP_LOOPS)
@@ -46,7 +46,7 @@ add_subdirectory(lab)
 add_subdirectory(bench)
 add_subdirectory(fuzz)
 if(BIREME_GRPC)
-  bireme_test(server_test service/limits_test.cc USES bireme_server)
+  bireme_test(server_test service/key_store_test.cc service/limits_test.cc USES bireme_server)
   bireme_test(client_test clients/client_test.cc clients/server_process.cc USES bireme_client)
   target_compile_definitions(client_test PRIVATE BIREME_SERVER="$<TARGET_FILE:bireme-server>")
   add_dependencies(client_test bireme-server)

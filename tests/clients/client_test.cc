@@ -5,6 +5,7 @@
 
 #include "tests/clients/server_process.h"
 #include "tests/support/keys.h"
+#include "tests/support/temporary_folder.h"
 
 namespace bireme::test {
 namespace {

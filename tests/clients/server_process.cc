@@ -7,14 +7,11 @@
 
 #include <array>
 #include <csignal>
-#include <cstdlib>
 #include <sstream>
 #include <stdexcept>
 
 namespace bireme::test {
 namespace {
-
-namespace fs = std::filesystem;
 
 void Require(bool succeeded, std::string_view action) {
   if (!succeeded) throw std::runtime_error(Concat("could not ", action));
@@ -35,24 +32,6 @@ std::string ReadAddress(int output) {
 }
 
 }  // namespace
-
-TemporaryFolder::TemporaryFolder() {
-  std::string pattern = fs::temp_directory_path() / "bireme-XXXXXX";
-  Require(mkdtemp(pattern.data()) != nullptr, "make a folder");
-  path_ = pattern;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
-std::string TemporaryFolder::Write(const std::string& name, ByteView content) const {
-  const fs::path path = path_ / name;
-  fs::create_directories(path.parent_path());
-  Require(WriteFile(path, content, 0600, IfExists::kReplace).ok(), "write " + name);
-  return path;
-}
 
 ServerProcess::ServerProcess(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {BIREME_SERVER, "--listen", "127.0.0.1:0"});

@@ -3,28 +3,12 @@
 
 #include <sys/types.h>
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "service/base/file.h"
 
 namespace bireme::test {
-
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  std::string PathOf(const std::string& name) const { return path_ / name; }
-  // Makes or replaces the file, and the folders above it. Returns its path.
-  std::string Write(const std::string& name, ByteView content) const;
-
- private:
-  std::filesystem::path path_;
-};
 
 // Listens on a free loopback port, from its construction until it is killed by its destruction.
 class ServerProcess {
