@@ -16,6 +16,14 @@ bireme_library(test_support
   USES bireme_engines bireme_rsa ${GMPXX} ${GMP})
 set_property(SOURCE support/emulated_lanes.cc
   PROPERTY COMPILE_OPTIONS ${BIREME_KERNEL_OPTIONS} -Wno-psabi -DBIREME_KEEP_LOOPS)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=(address|thread)")
+  # Instrumented SIMD kernels take ten times as long to compile, and these take a minute as it is.
+  # The same source is checked on the real lanes.
+  set_property(SOURCE support/emulated_lanes.cc APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+  # The emulated tensor instruction takes nearly all of a test's time unless it is vectorised.
+  set_property(SOURCE ${BIREME_ROOT}/kernels/emulator/host_arch.cc TARGET_DIRECTORY bireme_emulator
+    PROPERTY COMPILE_OPTIONS -O2 -fno-sanitize=all)
+endif()
 
 function(bireme_test name)
   cmake_parse_arguments(arg "" "" USES ${ARGN})
@@ -60,6 +68,9 @@ if(MPI_C_FOUND)
   add_library(mpi_tap MODULE support/mpi_tap.cc)
   target_link_libraries(mpi_tap PRIVATE bireme_mpi OpenSSL::Crypto ${CMAKE_DL_LIBS})
 endif()
+
+add_executable(planted-fault EXCLUDE_FROM_ALL sanitizers/planted.cc)
+target_link_libraries(planted-fault PRIVATE bireme_base)
 
 add_executable(standalone kernels/standalone.cc)
 target_link_libraries(standalone PRIVATE bireme_engines)

@@ -4,8 +4,13 @@ import bireme
 import pytest
 from deployment import Deployment
 from keys import Key
-from programs import PATIENCE, Server
+from programs import PATIENCE, SANITIZED, Server
 from python_client import Blocking
+
+
+def pytest_runtest_setup(item):
+    if SANITIZED and item.get_closest_marker("memory"):
+        pytest.skip("a sanitizer changes the program's memory, and maps terabytes of its own")
 
 
 @pytest.fixture(scope="session")

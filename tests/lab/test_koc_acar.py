@@ -4,7 +4,7 @@ import platform
 import re
 
 import pytest
-from programs import BIN, bireme, output_of, refusal, run
+from programs import BIN, SANITIZED, bireme, output_of, refusal, run
 
 TOY = ("--field", "x^4+x+1")
 PRIVATE = "bireme-gf2k-private 1\nfield x^4+x+1\nexponent 0xb\nend\n"
@@ -120,6 +120,7 @@ def test_a_bad_key_is_refused_with_the_cause(tmp_path, old, new, cause):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 build")
+@pytest.mark.skipif(SANITIZED, reason="QEMU cannot map a sanitizer's shadow memory")
 @pytest.mark.parametrize(("cpu", "timed"), [("qemu64", 0), ("Westmere", 4)])
 def test_the_instruction_is_used_only_where_the_cpu_has_it(cpu, timed):
     emulated = ("qemu-x86_64", "-cpu", cpu, BIN / "bireme-lab", "gf2k")

@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 from namespaces import namespaces
-from programs import BIN, PTXSIM, ROOT, output_of, run
+from programs import BIN, PTXSIM, ROOT, SANITIZED, output_of, run
 from sweeps import BRIEF, ONE_HOST, column, results, scale
 
 SMALL = ["--bits", "1024", "--allow-weak", "--operations", "1", "--repeats", "1", "--project", "0"]
@@ -27,6 +27,7 @@ int nvmlDeviceGetTotalEnergyConsumption(unsigned long long* used, unsigned long 
 """
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitized build has no CUDA")
 def test_the_cloud_script_sweeps_two_gpus_and_packs_the_report(tmp_path):
     (tmp_path / "nvml.c").write_text(NVML)
     output_of("cc", "-shared", "-fPIC", "-o", tmp_path / "libnvidia-ml.so.1", tmp_path / "nvml.c")

@@ -19,6 +19,15 @@ BIN = BUILD / "bin"
 PTXSIM = ROOT / "tests/gpu/ptxsim/ptxsim"
 os.environ.setdefault("PTXSIM_CACHE", str(BUILD / "ptxsim"))
 PATIENCE = 1200  # Seconds. Only a hang takes this long.
+_CACHE = BUILD / "CMakeCache.txt"
+SANITIZED = _CACHE.exists() and "-fsanitize=" in _CACHE.read_text()
+
+
+def check_peak(megabytes, limit):
+    """A test's last step, so that all the others run under a sanitizer too."""
+    if SANITIZED:
+        pytest.skip("it ran, but a sanitized program is held to no limit on memory")
+    assert megabytes < limit
 
 
 def wait_until(condition):
