@@ -4,6 +4,7 @@ import gzip
 
 import pytest
 from jobs import Job, mpirun
+from programs import check_peak
 
 LIMIT = 16 << 20
 
@@ -16,7 +17,6 @@ def run_measured(job, tmp_path, *options, ranks=1):
     return done, max(map(int, peaks.read_text().split())) * 1024 / 1e6
 
 
-@pytest.mark.memory
 @pytest.mark.parametrize(
     "start", ["{c}\n{c}\n", "", 'id,w\n1,{c}\n2,"\n', '{{"w":"{c}"}}\n{{"w":"']
 )
@@ -26,10 +26,9 @@ def test_a_record_over_the_limit_is_refused_unread(key, pairs, tmp_path, start):
     path.write_bytes(gzip.compress(start.format(c=pairs[0][0].hex()).encode()) + megabyte * 2000)
     done, peak = run_measured(Job("decrypt", key.path, tmp_path / "out", path), tmp_path)
     assert "over the limit of 16 MB" in done.refusal()
-    assert peak < 128
+    check_peak(peak, 128)
 
 
-@pytest.mark.memory
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_records_at_the_limit_pass_in_bounded_memory(key, pairs, tmp_path, ranks):
     (c, p), *_ = pairs
@@ -43,10 +42,9 @@ def test_records_at_the_limit_pass_in_bounded_memory(key, pairs, tmp_path, ranks
     done, peak = run_measured(job, tmp_path, "--threads", 16, ranks=ranks)
     assert done.expect(3).counts == (12, 6, 0, 6)
     assert done.output("2") == b"note,w\r\n" + (note + b"," + p.hex().encode() + b"\r\n,\r\n") * 2
-    assert peak < 256
+    check_peak(peak, 256)
 
 
-@pytest.mark.memory
 def test_a_million_rows_take_little_memory(key, pairs, tmp_path):
     path = tmp_path / "in.gz"
     block = f"1,{pairs[0][0].hex()},\n" + f"2,,{'n' * 300}\n" * 4000 + "3,bad,\n" * 999
@@ -54,14 +52,13 @@ def test_a_million_rows_take_little_memory(key, pairs, tmp_path):
     job = Job("decrypt", key.path, tmp_path / "out", "--compress", "zstd", path)
     done, peak = run_measured(job, tmp_path, ranks=2)
     assert done.expect(3).counts == (1_000_000, 200, 800_000, 199_800)
-    assert peak < 128
+    check_peak(peak, 128)
 
 
-@pytest.mark.memory
 def test_rows_of_every_width_take_little_memory(key, tmp_path):
     path = tmp_path / "in"
     path.write_text("w,tags\n" + "".join(f',"\\{"," * i}"\n' for i in range(2500)))
     job = Job("decrypt", key.path, tmp_path / "out", "--column", "w", path)
     done, peak = run_measured(job, tmp_path)
     assert done.expect().counts == (2500, 0, 2500, 0)
-    assert peak < 128
+    check_peak(peak, 128)

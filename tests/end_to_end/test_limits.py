@@ -12,7 +12,7 @@ from bireme.v1.bireme_pb2_grpc import RsaStub
 from calls import Code, Stream, code_of, decrypt_batch, failure, outcomes, sign_batch
 from deployment import TLS, bearer, caller
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from programs import PATIENCE, Server, wait_until
+from programs import PATIENCE, Server, check_peak, wait_until
 
 MAX_MEGABYTES = 256
 
@@ -22,13 +22,14 @@ def fresh(key):
     """A server of the test's own, which must stay within its memory and still sign at the end."""
     with Server("--key-file", key.path, "--threads", 1) as server:
         yield server
-        assert server.peak_megabytes() < MAX_MEGABYTES
+        peak = server.peak_megabytes()
         request = pb.SignRequest(key="web", digest=bytes(32))
         deadline = time.monotonic() + PATIENCE
         while (call := server.rpc.Sign.future(request)).code() == Code.RESOURCE_EXHAUSTED:
             assert time.monotonic() < deadline
             time.sleep(0.1)
         assert call.result().signature == key.sign_digest(bytes(32))
+    check_peak(peak, MAX_MEGABYTES)
 
 
 def test_a_batch_holds_4096_items_and_no_more(server):
@@ -208,10 +209,9 @@ def test_failed_handshakes_do_not_flood_the_log(site):
         assert 0 < server.log().count("gRPC: ") <= 3 + 2 * (time.monotonic() - start)
 
 
-@pytest.mark.memory
 class TestMemory:
     def test_idle(self, fresh):
-        assert fresh.peak_megabytes() < 64
+        check_peak(fresh.peak_megabytes(), 64)
 
     def test_a_million_empty_items(self, fresh):
         call = fresh.channel.unary_unary("/bireme.v1.Rsa/SignBatch")
@@ -227,7 +227,7 @@ class TestMemory:
         (reply,) = fresh.channel.stream_stream(path)(iter([message]))
         assert b"not a well-formed" in reply
         failure(fresh.channel.unary_unary("/grpc.health.v1.Health/Check"), message, Code.NOT_FOUND)
-        assert fresh.peak_megabytes() < 64
+        check_peak(fresh.peak_megabytes(), 64)
 
     def test_a_message_that_would_inflate_to_300_megabytes(self, fresh):
         request = pb.SignRequest(key="web", digest=bytes(300 * 10**6))
