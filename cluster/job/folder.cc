@@ -201,7 +201,7 @@ Status CheckOutputNames(std::span<const Input> inputs) {
     if (const auto [owner, is_new] = owners.emplace(input.output_name, input.path); !is_new) {
       return InvalidArgumentError(owner->second, " and ", input.path,
                                   " would have the same output name, ", input.output_name,
-                                  "; rename the input");
+                                  "; rename the input, or leave it out");
     }
   }
   return {};

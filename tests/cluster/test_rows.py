@@ -380,7 +380,7 @@ def test_nothing_is_overwritten_and_no_two_outputs_share_a_name(key, pairs, tmp_
     before = snapshot(tmp_path)
     for out, inputs, cause in (
         ("out", ["a", "a.gz"], "same output name"),
-        ("out", ["rejects.csv"], "same output name"),
+        ("out", ["rejects.csv"], "name, rejects.csv; rename the input, or leave it out"),
         (".", ["a"], "overwrites nothing"),
         ("out", ["a", "missing"], "No such file"),
         ("out", ["."], "is a folder"),
