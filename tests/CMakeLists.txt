@@ -23,6 +23,9 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=(address|thread)")
   # The emulated tensor instruction takes nearly all of a test's time unless it is vectorised.
   set_property(SOURCE ${BIREME_ROOT}/kernels/emulator/host_arch.cc TARGET_DIRECTORY bireme_emulator
     PROPERTY COMPILE_OPTIONS -O2 -fno-sanitize=all)
+  foreach(program bireme-job bireme-measure)
+    target_sources(${program} PRIVATE sanitizers/mpi_leaks.cc)
+  endforeach()
 endif()
 
 function(bireme_test name)

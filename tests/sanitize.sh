@@ -44,7 +44,6 @@ export TSAN_OPTIONS=$to_folder
 # GCC's UBSan writes only to standard error, so it aborts, and ASan reports that.
 export UBSAN_OPTIONS=$to_folder:abort_on_error=1
 export ASAN_OPTIONS=$to_folder:handle_abort=1:check_initialization_order=1
-export LSAN_OPTIONS=suppressions=$PWD/tests/sanitizers/leaks.txt:print_suppressions=0
 
 # Prints the reports and removes them. Fails if there were any.
 no_reports() {
