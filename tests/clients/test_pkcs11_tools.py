@@ -136,8 +136,12 @@ class Nginx:
         wait_until(lambda: state_of(self.master) == "Z")
 
     def workers(self):
-        wait_until(lambda: len(run("pgrep", "-P", self.master).stdout.split()) == 2)
-        return [int(word) for word in output_of("pgrep", "-P", self.master).split()]
+        def children():
+            # It hangs if AddressSanitizer is preloaded.
+            return run("pgrep", "-P", self.master, env={"LD_PRELOAD": ""}).stdout.split()
+
+        wait_until(lambda: len(children()) == 2)
+        return [int(word) for word in children()]
 
     def ask_each_worker(self):
         """Returns for each whether it completed a TLS 1.3 handshake."""
