@@ -17,8 +17,9 @@ bireme_library(test_support
 set_property(SOURCE support/emulated_lanes.cc
   PROPERTY COMPILE_OPTIONS ${BIREME_KERNEL_OPTIONS} -Wno-psabi -DBIREME_KEEP_LOOPS)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=(address|thread)")
-  # Instrumented SIMD kernels take ten times as long to compile, and these take a minute as it is.
-  # The same source is checked on the real lanes.
+  # Instrumented and unrolled, the kernels would take ten times as long to compile.
+  target_compile_definitions(bireme_cpu PRIVATE BIREME_KEEP_LOOPS)
+  # These would run too slowly. The same source is checked on the real lanes.
   set_property(SOURCE support/emulated_lanes.cc APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
   # The emulated tensor instruction takes nearly all of a test's time unless it is vectorised.
   set_property(SOURCE ${BIREME_ROOT}/kernels/emulator/host_arch.cc TARGET_DIRECTORY bireme_emulator

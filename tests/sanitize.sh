@@ -112,7 +112,7 @@ for part in "${parts[@]}"; do
       unit_tests -L 'service_test|server_test|client_test|cluster_test'
       ;;
     programs)
-      build_asan bireme bireme-client-example bireme-pkcs11 client-driver man-pages
+      build_asan bireme bireme-client-example bireme-pkcs11 client-driver failing-server man-pages
       python_tests tests/end_to_end tests/clients/test_python*.py
       ;;
     pkcs11)

@@ -157,7 +157,8 @@ bool AsError(std::string_view error, size_t cut) {
   const int status = static_cast<int>(1 + cut % 16);
   const std::optional<Reply> reply = ReplyFrom(
       Frames("", 5, Header("grpc-status", Concat(status)) + Header("grpc-message", escaped)));
-  Expect(reply && reply->status == status && reply->error == error, "an error arrives unchanged");
+  Expect(reply && static_cast<int>(reply->status) == status && reply->error == error,
+         "an error arrives unchanged");
   return true;
 }
 
