@@ -14,10 +14,10 @@ class CoxRower {
  public:
   // In a table of powers the primes have the even and the odd lanes, as their exponents have.
   struct L : Lanes {
-    BIREME_INLINE static void Pack(typename Lanes::V* x, size_t limbs) {
+    BIREME_INLINE static void Pack(Lanes::V* x, size_t limbs) {
       for (size_t i = 0; i < limbs; i += 2) Lanes::Transpose(x[i], x[i + 1]);
     }
-    BIREME_INLINE static void Unpack(typename Lanes::V* x, size_t limbs) { Pack(x, limbs); }
+    BIREME_INLINE static void Unpack(Lanes::V* x, size_t limbs) { Pack(x, limbs); }
   };
   using V = L::V;
   static constexpr RnsLayout kLayout{C};

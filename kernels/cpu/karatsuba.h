@@ -16,14 +16,14 @@ namespace bireme::cpu {
 // Works on exactly N limbs of a SIMD lane type, in tiles of G, and squares in blocks of S. See
 // kernel.h for the ranges. A balanced column may wrap around on the way, but ends as the plain sum
 // of its products. An unsigned one may end below zero, which its carry takes up.
-template <class Lanes, int N, int G, int S>
+template <class Lanes, size_t N, int G, int S>
 class Karatsuba {
  public:
   using L = Lanes;
   using V = L::V;
   static constexpr int kStep = N;
   static constexpr int kMaxLimbs = N;
-  static_assert(N % G == 0 && N >= 3 * G && N <= L::kMaxTerms);
+  static_assert(N % G == 0 && N / G >= 3 && N <= L::kMaxTerms);
 
   Karatsuba(const V* modulus, int /*limbs*/)
       : modulus_(modulus), inverse_(L::ForQuotient(modulus[N])) {
@@ -214,7 +214,7 @@ class Karatsuba {
   // A column must hold its terms of a b, and as many of q m. Carries are moved on from any that
   // could not.
   BIREME_INLINE static void MakeRoom(V* t) {
-    constexpr int kFirst = L::kMaxTerms / 2 - 1;
+    constexpr size_t kFirst = L::kMaxTerms / 2 - 1;
     if constexpr (kFirst < N) {
       BIREME_NO_UNROLL for (V* column = t + 2 * N - 2 - kFirst; column >= t + kFirst; --column) {
         column[1] += L::Carry(*column);

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <random>
 
 #include "kernels/engines.h"
 #include "service/base/process.h"
@@ -55,8 +54,6 @@ Contender Scattered(const Engine& engine, size_t bits, size_t count) {
     std::vector<PreparedKey> keys;
     Scheme scheme = Must(Scheme::From({.method = Method::kSignPss}));
     Blinder blinder{SystemRandom};
-    std::minstd_rand random{
-        1};  // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed)
   };
   const auto state = std::make_shared<State>(State{.keys = ManyKeys(engine, bits, count)});
   const auto step = [state, batch = engine.full_rows(bits)]() -> Result<size_t> {
@@ -64,7 +61,7 @@ Contender Scattered(const Engine& engine, size_t bits, size_t count) {
     std::vector<Operation> operations(batch);
     std::vector<Operation*> slice;
     for (Operation& operation : operations) {
-      const PreparedKey& key = state->keys[state->random() % state->keys.size()];
+      const PreparedKey& key = state->keys[test::RandomBetween(0, state->keys.size() - 1)];
       operation = {.key = &key, .scheme = &state->scheme, .input = digest};
       slice.push_back(&operation);
     }

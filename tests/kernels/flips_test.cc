@@ -14,6 +14,12 @@ namespace bireme::test {
 namespace {
 
 struct Tally {
+  void operator+=(const Tally& other) {
+    flips += other.flips;
+    noticed += other.noticed;
+    wrong += other.wrong;
+  }
+
   size_t flips = 0;
   size_t noticed = 0;  // Flips after which a result was withheld.
   size_t wrong = 0;
@@ -118,7 +124,7 @@ class FlipsTest : public EngineTest {
       Tally tally;
       while (tally.flips < QuickOrLong(20, 1100)) flip(subject, tally);
       EXPECT_EQ(tally.wrong, 0) << NameOf(key.variant) << " of " << key.first().bits() << " bits";
-      total = {total.flips + tally.flips, total.noticed + tally.noticed, total.wrong + tally.wrong};
+      total += tally;
     }
     EXPECT_GT(total.noticed, total.flips / 20);  // Many fall in idle lanes, or in unused bits.
     Report(total);
@@ -138,8 +144,8 @@ class FlipsTest : public EngineTest {
       Tally one;
       subject.Judge(one);
       (*tapped_).*hook = nullptr;
-      tally = {tally.flips + (calls > victim ? 1 : 0), tally.noticed + one.noticed,
-               tally.wrong + one.wrong};
+      if (calls <= victim) one.flips = 0;
+      tally += one;
     });
   }
 

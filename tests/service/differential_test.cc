@@ -1,6 +1,7 @@
 // Random operations with random keys, in mixed batches, judged by OpenSSL.
 #include <cstdio>
 #include <deque>
+#include <map>
 
 #include "service/padding/pss.h"
 #include "tests/support/engines.h"
@@ -86,9 +87,8 @@ class DifferentialTest : public EngineTest {};
 
 TEST_P(DifferentialTest, RandomOperationsAgreeWithOpenSsl) {
   // A slower engine gets fewer.
-  const size_t wanted = QuickOrLong(400, isa().lanes == 8   ? 800'000
-                                         : isa().lanes == 4 ? 180'000
-                                                            : 20'000);
+  const std::map<int, size_t> by_lanes = {{8, 800'000}, {4, 180'000}, {1, 20'000}};
+  const size_t wanted = QuickOrLong(400, by_lanes.at(isa().lanes));
   std::deque<KeyTwice> keys;
   Blinder blinder(SeededRandom);
   size_t done = 0;
