@@ -13,9 +13,6 @@ TEST_PACKAGES+=(prometheus)
 if apt-cache show promtool &>/dev/null; then # After Debian 12, it has a package of its own.
   TEST_PACKAGES+=(promtool)
 fi
-if grep -qw avx512ifma /proc/cpuinfo; then
-  TEST_PACKAGES+=(clang-16 libclang-rt-16-dev) # For MemorySanitizer, which can run AVX-512.
-fi
 # To generate clients from the installed .proto file, and for the recipe of grpcurl.
 TEST_PACKAGES+=(protoc-gen-go protoc-gen-go-grpc protobuf-compiler-grpc-java-plugin jq)
 # To build the Debian package, and to check what is in it.
@@ -59,6 +56,9 @@ conda_tools() {
 
 install_test_tools() {
   install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+  if grep -qw avx512ifma /proc/cpuinfo; then # For MemorySanitizer, which can run AVX-512.
+    (install_packages clang-16 libclang-rt-16-dev) || step "Going on without Clang 16"
+  fi
   install_python_tools
   install_cuda '13\.0' # ptxsim and the budgets for the machine code go with one release.
   conda_tools grpcurl grpcurl

@@ -182,13 +182,15 @@ void UseEveryShape() {
   }
 }
 
-uint8_t UseGpuEngine() {
+uint8_t UseGpuEngine(bool with_a_variant) {
   std::vector<std::unique_ptr<offload::Card>> cards;
   cards.push_back(Must(offload::Card::Open(gpu::MakeEmulatedDevice(), GpuOptions().cache_bytes)));
   cards.front()->channel_kernel = true;
   const offload::GpuEngine engine("cuda-emulated",
                                   std::make_unique<offload::Fleet>(std::move(cards), GpuOptions()),
                                   Must(OpenCpuEngine(SeededRandom)), /*gpu_from=*/0, SecretRandom);
+  // The variants differ only on the host. This one has the shortest powers.
+  if (with_a_variant) UseVariant(TestVariant::ShortExponents({256, 256}, 64), engine);
   return UseKey(TestKey::Random({264, 264, 264}), engine);
 }
 
@@ -200,7 +202,7 @@ int Leak(uint8_t secret) {
 
 int Main(const std::string& name, bool leak) {
   if (name == "cuda-emulated") {
-    const uint8_t secret = UseGpuEngine();
+    const uint8_t secret = UseGpuEngine(/*with_a_variant=*/!leak);
     if (leak) return Leak(secret);
     UseEveryShape();
     return 0;

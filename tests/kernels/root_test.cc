@@ -1,4 +1,5 @@
 // The tuned and the general Root, held to the same answers.
+#include "kernels/cpu/ring.h"
 #include "tests/support/engines.h"
 #include "tests/support/gmp.h"
 
@@ -145,6 +146,20 @@ TEST_P(RootTest, FactorsThatDoNotMakeTheModulusAreRefused) {
 }
 
 BIREME_ON_EVERY_ENGINE(RootTest);
+
+#ifdef __x86_64__
+TEST(WideIfma, RootsMatchGmpWithItsOwnKernel) {
+  if (FindInstructionSet("ifma") == nullptr) GTEST_SKIP() << "this CPU cannot run ifma";
+  ASSERT_NE(cpu::Shape::For(cpu::kIfmaWide, 1024).kernel, cpu::Shape::For(cpu::kIfma, 1024).kernel);
+  const cpu::CpuEngine engine("ifma", cpu::kIfmaWide);
+  const TestKey key = TestKey::Random({1024, 1024});
+  const std::vector<Z> inputs = EdgesThenRandom(key.n, 9);
+  Batch rows = ToBatch(inputs, key.bits());
+  Blinder blinder(SeededRandom);
+  Must(engine.PrepareRoot(key.factors()))->Run(rows, blinder);
+  for (size_t i = 0; i < inputs.size(); ++i) EXPECT_EQ(ToZ(rows.row(i)), key.RootOf(inputs[i]));
+}
+#endif
 
 }  // namespace
 }  // namespace bireme::test
