@@ -25,8 +25,9 @@ def test_the_bundle_is_small_and_runs_from_anywhere_on_its_own_libraries(bundle,
     link.symlink_to(folder / "bireme/bin/bireme")
 
     assert b"bireme serve" in output_of(link, "serve", "--help")
-    done = run(link, "sign", "--key-file", key.path, "-", env={"LD_DEBUG": "libs"})
-    assert done.stdout == key.sign(b"")
+    assert output_of(link, "sign", "--key-file", key.path, "-") == key.sign(b"")
+    done = run(link, "jwks", "--key-file", key.path, env={"LD_DEBUG": "libs"})
+    assert b'"keys"' in done.stdout
     log = done.stderr.decode()
     loaded = re.findall(r"calling init: (.*)", log[log.index("library=libgrpc++") :])
     assert len(loaded) > 20

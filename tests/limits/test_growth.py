@@ -35,7 +35,7 @@ def test_a_planted_square_is_found():
         return run_timed("awk", f"BEGIN {{ for (i = 0; i < {size} * {size}; ++i); }}")[1]
 
     with pytest.raises(AssertionError, match="growth"):
-        assert_linear(cost, 250)
+        assert_linear(cost, 700)
 
 
 # The size, the job's exit status, and what follows a first row, "1,<ciphertext>".
