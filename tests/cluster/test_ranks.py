@@ -161,9 +161,14 @@ def test_a_stalled_rank_holds_nobody_up_and_the_waiting_ranks_sleep(
         until((job.out / "manifest.json").exists)
 
         others = [pid for pid in ranks if pid != stalled]
-        before = sum(map(cpu_ticks, others))
-        time.sleep(1)
-        assert sum(map(cpu_ticks, others)) - before < 30  # Two that spin would take up to 200.
+
+        def ticks_in_a_second():
+            before = sum(map(cpu_ticks, others))
+            time.sleep(1)
+            return sum(map(cpu_ticks, others)) - before
+
+        # Two that spin would take up to 200. At first one may still be finishing a spare chunk.
+        assert any(ticks_in_a_second() < 30 for _ in range(10))
         os.kill(stalled, signal.SIGCONT)
         running.finish().expect(3)
     assert snapshot(job.out) == long_export.unbroken

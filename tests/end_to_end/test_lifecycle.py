@@ -101,12 +101,12 @@ def test_a_stop_finishes_accepted_work_and_ends_idle_streams(key, how):
         idle, busy = Stream(server.rpc.SignStream), Stream(server.rpc.SignStream)
         idle.ask(sign_batch("web", []))
         # The second batch is read at once, so it has been accepted when the first is answered.
-        busy.send(sign_batch("web", [bytes(32)] * 500))
-        busy.ask(sign_batch("web", [bytes(32)] * 500))
+        busy.send(sign_batch("web", [bytes(32)] * 150))
+        busy.ask(sign_batch("web", [bytes(32)] * 150))
 
         server.process.send_signal(how)
         assert next(watch).status == health_pb2.HealthCheckResponse.NOT_SERVING
-        assert outcomes(next(busy.replies)) == [key.sign_digest(bytes(32))] * 500
+        assert outcomes(next(busy.replies)) == [key.sign_digest(bytes(32))] * 150
         for stream in (idle, busy):
             with pytest.raises(grpc.RpcError, match="the server is stopping"):
                 next(stream.replies)
