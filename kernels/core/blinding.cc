@@ -13,12 +13,24 @@ namespace {
 // Only toy primes ever make a draw fail; this many failures mean a stuck generator.
 constexpr int kMaxDraws = 1000;
 
-uint64_t NextId() {
+// Counts the makers that are gone, so that a Blinder looks for their pairs only when it has moved.
+std::atomic<uint64_t> retirements = 0;
+
+std::shared_ptr<const uint64_t> NextId() {
   static std::atomic<uint64_t> next = 0;
-  return next++;
+  return {new uint64_t(next++), [](const uint64_t* id) {
+            delete id;
+            ++retirements;
+          }};
 }
 
 size_t SizeInBytes(const BlindingPair& pair) { return 2 * pair.blind.words().size_bytes(); }
+
+size_t SizeInBytes(const std::vector<BlindingPair>& pairs) {
+  size_t bytes = 0;
+  for (const BlindingPair& pair : pairs) bytes += SizeInBytes(pair);
+  return bytes;
+}
 
 // Returns numbers below n that are uniform to within 2^-64 and more.
 Result<Batch> DrawBelow(const Modulus& n, size_t count, const RandomSource& random) {
@@ -86,7 +98,7 @@ Result<std::vector<BlindingPair>> Blinder::Take(const PairMaker& maker, size_t c
   std::vector<BlindingPair> pairs;
   pairs.reserve(count);
   if (const auto found = stock_.find(maker.id()); found != stock_.end()) {
-    std::vector<BlindingPair>& held = found->second;
+    std::vector<BlindingPair>& held = found->second.pairs;
     for (; pairs.size() < count && !held.empty(); held.pop_back()) {
       stock_bytes_ -= SizeInBytes(held.back());
       pairs.push_back(std::move(held.back()));
@@ -101,19 +113,31 @@ Result<std::vector<BlindingPair>> Blinder::Take(const PairMaker& maker, size_t c
 }
 
 void Blinder::Return(const PairMaker& maker, BlindingPair pair) {
+  DropOrphans();
   if (++pair.uses == maker.uses()) return;
-  if (stock_bytes_ >= kMaxStockBytes) {  // Also rids the stock of keys that are gone.
+  if (stock_bytes_ >= kMaxStockBytes) {
     stock_.clear();
     stock_bytes_ = 0;
   }
   stock_bytes_ += SizeInBytes(pair);
-  stock_[maker.id()].push_back(std::move(pair));
+  Shelf& shelf = stock_[maker.id()];
+  if (shelf.pairs.empty()) shelf.maker = maker.lifetime();
+  shelf.pairs.push_back(std::move(pair));
 }
 
 void Blinder::Drop(const PairMaker& maker) {
-  if (const auto held = stock_.extract(maker.id())) {
-    for (const BlindingPair& pair : held.mapped()) stock_bytes_ -= SizeInBytes(pair);
-  }
+  if (const auto held = stock_.extract(maker.id()))
+    stock_bytes_ -= SizeInBytes(held.mapped().pairs);
+}
+
+void Blinder::DropOrphans() {
+  const uint64_t now = retirements;
+  if (std::exchange(retirements_seen_, now) == now) return;
+  std::erase_if(stock_, [this](const auto& entry) {
+    const bool orphaned = entry.second.maker.expired();
+    if (orphaned) stock_bytes_ -= SizeInBytes(entry.second.pairs);
+    return orphaned;
+  });
 }
 
 }  // namespace bireme

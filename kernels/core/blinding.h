@@ -41,7 +41,9 @@ class PairMaker {
             PairOptions options = {});
 
   // Never the same for two makers in a process.
-  uint64_t id() const { return id_; }
+  uint64_t id() const { return *id_; }
+  // Expires when the maker is destroyed.
+  std::weak_ptr<const void> lifetime() const { return id_; }
   const Modulus& n() const { return n_; }
   int uses() const { return options_.uses; }
   const Power& encrypt() const { return *encrypt_; }
@@ -50,7 +52,7 @@ class PairMaker {
   Result<std::vector<BlindingPair>> Make(size_t count, const RandomSource& random) const;
 
  private:
-  uint64_t id_;
+  std::shared_ptr<const uint64_t> id_;
   Modulus n_;
   std::unique_ptr<Power> encrypt_;
   Nat scale_;
@@ -58,7 +60,8 @@ class PairMaker {
 };
 
 // One worker's stock of pairs, for any number of keys, in bounded memory. Not thread-safe: each
-// worker has its own, so that blinding takes no lock. A forked child must make a new one.
+// worker has its own, so that blinding takes no lock. A forked child must make a new one. The pairs
+// of a maker that is gone are wiped at the next Return.
 class Blinder {
  public:
   explicit Blinder(RandomSource random) : random_(std::move(random)) {}
@@ -81,9 +84,17 @@ class Blinder {
  private:
   static constexpr size_t kMaxStockBytes = size_t{2} << 20;
 
+  struct Shelf {
+    std::weak_ptr<const void> maker;
+    std::vector<BlindingPair> pairs;
+  };
+
+  void DropOrphans();
+
   RandomSource random_;
-  std::unordered_map<uint64_t, std::vector<BlindingPair>> stock_;
+  std::unordered_map<uint64_t, Shelf> stock_;
   size_t stock_bytes_ = 0;
+  uint64_t retirements_seen_ = 0;
 };
 
 }  // namespace bireme

@@ -55,7 +55,6 @@ def descriptors_stay_flat(found):
 
 
 def memory_stays_flat(found):
-    """Blinding pairs of retired keys take up to 2 MiB for each thread, and then are dropped."""
     return growth(found, "megabytes") < 4
 
 

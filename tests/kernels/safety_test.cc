@@ -112,6 +112,26 @@ TEST_P(SafetyTest, BlindingFactorsAreDrawnAfreshAfterTheirLastUse) {
   }
 }
 
+TEST(BlinderTest, PairsOfKeysThatAreGoneTakeNoRoom) {
+  const Modulus n(ToNat(TwoTo(64) + 1));
+  const Nat quarter_mebibyte = ToNat(TwoTo(size_t{1} << 21));
+  // Whether a key's pair is still in stock after 20 other keys have each left half a mebibyte.
+  const auto survives = [&](bool others_stay) {
+    Blinder blinder([](auto /*out*/) { return InternalError("the stock lacks it"); });
+    const PairMaker maker(n, nullptr, 0);
+    blinder.Return(maker, {.blind = n.value(), .unblind = n.value()});
+    std::vector<PairMaker> others;
+    for (int i = 0; i < 20; ++i) {
+      blinder.Return(others.emplace_back(n, nullptr, 0),
+                     {.blind = quarter_mebibyte, .unblind = quarter_mebibyte});
+      if (!others_stay) others.clear();
+    }
+    return blinder.Take(maker, 1).ok();
+  };
+  EXPECT_TRUE(survives(/*others_stay=*/false));
+  EXPECT_FALSE(survives(/*others_stay=*/true));
+}
+
 TEST_P(SafetyTest, NothingIsComputedWithoutRandomness) {
   const RandomSource failing = [](auto /*out*/) { return InternalError("no entropy"); };
   const RandomSource stuck = [](std::span<std::byte> out) {
