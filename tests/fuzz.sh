@@ -12,12 +12,13 @@ declare -A CODE=(
   [records]=cluster/records/
   [keys]=service/keys/
   [checkpoints]='cluster/job/(folder|manifest|part|stored)'
+  [messages]='cluster/(ranks/messages|job/stored)'
   [configuration]=service/server/config/
   [wire]='clients/pkcs11/(rpc/(connection|service|wire)|token/der)'
 )
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(records keys checkpoints configuration wire)
+((${#targets[@]})) || targets=(records keys checkpoints messages configuration wire)
 [[ $seconds =~ ^[1-9][0-9]*$ ]] || fail "give the seconds for each target, such as 600"
 for target in "${targets[@]}"; do
   [[ -v CODE[$target] ]] || fail "there is no target $target; choose from ${!CODE[*]}"
@@ -53,7 +54,7 @@ trap 'rm -rf "$scratch"' EXIT
 for target in "${targets[@]}"; do
   step "Fuzzing $target for $seconds s"
   fuzz "planted-$target" -seed=1 -runs=1000000 && fail "$target misses its planted fault"
-  grep -qE 'this does not hold|Assertion|Sanitizer' "build-fuzz/runs/planted-$target/log" ||
+  grep -qE 'this does not hold|terminate called|Assertion|Sanitizer' "build-fuzz/runs/planted-$target/log" ||
     fail "planted-$target failed for another cause; see build-fuzz/runs/planted-$target/log"
   fuzz "fuzz-$target" -max_total_time="$seconds" -print_coverage=1 ||
     fail "$target has a fault; see build-fuzz/runs/fuzz-$target/"

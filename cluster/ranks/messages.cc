@@ -53,16 +53,16 @@ Bytes Encode(const Message& message) {
       return Json(content);
     }
   };
-  return Json::to_cbor(Json::array({message.index(), std::visit(fields, message)}));
+  return Json::to_msgpack(Json::array({message.index(), std::visit(fields, message)}));
 }
 
 Result<Message> Decode(ByteView bytes) {
   const Status damaged =
       InternalError("a message from another rank cannot be read; all ranks must ",
                     "run the same release of bireme");
-  if (!IsPlain(bytes, Json::input_format_t::cbor)) return damaged;
+  if (!IsPlain(bytes, Json::input_format_t::msgpack)) return damaged;
   try {
-    const Json json = Json::from_cbor(bytes);
+    const Json json = Json::from_msgpack(bytes);
     std::optional<Message> message = FromJson(json.at(0), json.at(1));
     if (!message) return damaged;
     return *std::move(message);

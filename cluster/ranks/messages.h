@@ -101,7 +101,8 @@ using Body = std::shared_ptr<const Buffer>;
 
 inline Body MakeBody(Buffer text) { return std::make_shared<const Buffer>(std::move(text)); }
 
-// As CBOR. Only ranks of one release talk to each other, so it has no version.
+// As MessagePack: CBOR's strings can nest, and nlohmann follows them by recursion without a bound.
+// Only ranks of one release talk to each other, so it has no version.
 Bytes Encode(const Message& message);
 Result<Message> Decode(ByteView bytes);
 

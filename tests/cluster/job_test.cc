@@ -16,8 +16,9 @@ using testing::ElementsAre;
 
 TEST(MessagesTest, ADeepOneIsRefusedWithoutRecursion) {
   EXPECT_TRUE(Decode(Encode(End{})).ok());
-  constexpr uint8_t kArrayOfOne = 0x81;
-  EXPECT_FALSE(Decode(Bytes(1'000'000, kArrayOfOne)).ok());
+  for (int opener = 0; opener < 256; ++opener) {
+    EXPECT_FALSE(Decode(Bytes(1'000'000, static_cast<uint8_t>(opener))).ok()) << opener;
+  }
 }
 
 TEST(CalculatorTest, AFaultNeitherRejectsARowNorGivesAWrongCiphertext) {

@@ -69,7 +69,7 @@ def test_a_flip_on_the_wire_ends_the_job_and_it_resumes(samples, tmp_path):
 
 
 def test_a_welcome_that_is_flipped_into_a_refusal_ends_the_job(samples, tmp_path):
-    agreed = 8 * len(b"\x82\x01\xa2\x66agreed")  # In CBOR, true and false differ in the next bit.
+    agreed = 8 * len(b"\x92\x01\x82\xa6agreed")  # The next bit tells true from false.
     done = flip(samples[0], tmp_path / "out", dice("welcome"), "wire", "Welcome", bit=agreed)
     assert b"welcome was changed on its way" in done.stderr
 

@@ -46,6 +46,7 @@ endfunction()
 fuzz_target(records 5000 USES bireme_records)
 fuzz_target(keys 500 key_seeds.cc USES bireme_test_support)
 fuzz_target(checkpoints 3000 USES bireme_job)
+fuzz_target(messages 5000 USES bireme_ranks)
 if(TARGET bireme_server)
   fuzz_target(configuration 5000 USES bireme_server)
   fuzz_target(wire 3000 canned_server.cc
@@ -62,6 +63,8 @@ if(driver STREQUAL mutations.cc)
 else()
   plant(keys service/keys/forms/openssh.cc "size <= rest_.size()" "size <= rest_.size() + 64")
   plant(checkpoints cluster/job/part.cc "content.at(\"sha256\") !=" "content.at(\"format\") ==")
+  plant(messages cluster/ranks/messages.cc "catch (const Json::exception&)"
+    "catch (const Json::type_error&)")
   plant(configuration service/server/config/section.cc "cmp_less_equal(*number, high)"
     "cmp_less_equal(*number, 2 * high)")
   plant(wire clients/pkcs11/rpc/wire.cc "all.back()" "all.front()")

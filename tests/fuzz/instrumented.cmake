@@ -25,7 +25,7 @@ endfunction()
 
 # The linker must be able to leave these out, for a copy with a planted fault.
 foreach(file cluster/records/table.cc service/keys/forms/openssh.cc cluster/job/part.cc
-    service/server/config/section.cc clients/pkcs11/rpc/wire.cc)
+    cluster/ranks/messages.cc service/server/config/section.cc clients/pkcs11/rpc/wire.cc)
   set_property(SOURCE ${BIREME_ROOT}/${file} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 endforeach()
 
@@ -40,6 +40,7 @@ instrumented(records cluster/records/*.cc
   USES bireme_base ZLIB::ZLIB zstd::libzstd_shared simdjson::simdjson xxhash)
 instrumented(job cluster/job/folder.cc cluster/job/keyring.cc cluster/job/manifest.cc
   cluster/job/part.cc cluster/job/settings.cc cluster/job/stored.cc USES bireme_keys bireme_records)
+instrumented(ranks cluster/ranks/messages.cc USES bireme_job)
 instrumented(server service/server/config/config*.cc service/server/config/section.cc
   service/server/access/identity.cc service/server/access/rights.cc
   service/server/store/key_name.cc service/server/store/kms_algorithm.cc

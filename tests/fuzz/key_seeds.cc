@@ -3,6 +3,7 @@
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
 #include <openssl/rand.h>
+#include <openssl/rsa.h>
 
 #include "service/keys/certificates.h"
 #include "service/keys/forms/encryption.h"
@@ -59,6 +60,22 @@ OwnedCertificate CertificateFor(EVP_PKEY* key, const char* subject, const char* 
   X509_set_pubkey(made, key);
   X509_sign(made, key, EVP_sha256());
   return certificate;
+}
+
+// One that is kept to PSS, with a hash and a salt's length of its own.
+void AddPssKey(std::vector<std::string>& seeds) {
+  const Owned<EVP_PKEY_CTX, EVP_PKEY_CTX_free> maker(
+      EVP_PKEY_CTX_new_from_name(nullptr, "RSA-PSS", nullptr));
+  EVP_PKEY_keygen_init(maker.get());
+  EVP_PKEY_CTX_set_rsa_keygen_bits(maker.get(), 512);
+  EVP_PKEY_CTX_set_rsa_pss_keygen_md(maker.get(), EVP_sha256());
+  EVP_PKEY_CTX_set_rsa_pss_keygen_mgf1_md(maker.get(), EVP_sha384());
+  EVP_PKEY_CTX_set_rsa_pss_keygen_saltlen(maker.get(), 16);
+  EVP_PKEY* made = nullptr;
+  Expect(EVP_PKEY_generate(maker.get(), &made) == 1, "libcrypto makes a key");
+  const OwnedKey key(made);
+  seeds.push_back(Written(i2d_PKCS8PrivateKeyInfo_bio, key.get()));
+  seeds.push_back(Written(i2d_PUBKEY_bio, key.get()));
 }
 
 void AddEncrypted(EVP_PKEY* key, std::vector<std::string>& seeds) {
@@ -175,6 +192,7 @@ std::vector<std::string> KeysInEveryForm() {
     seeds.emplace_back(AsText(EncodePkcs8(*info)));
   }
   AddEncrypted(theirs, seeds);
+  AddPssKey(seeds);
   return seeds;
 }
 

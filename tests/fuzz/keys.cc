@@ -1,6 +1,7 @@
-// A key file, read as a private key and as a public one.
+// A key file, read as a private key, as a public one and as certificates.
 #include <algorithm>
 
+#include "service/keys/certificates.h"
 #include "service/keys/forms/text.h"
 #include "service/keys/key_file.h"
 #include "tests/fuzz/key_seeds.h"
@@ -16,6 +17,8 @@ using test::Z;
 
 Z NumberOf(ByteView big_endian) { return Z(ToHex(big_endian), 16); }
 
+bool IsPrintable(char c) { return c >= ' ' && c <= '~'; }
+
 // Any part of a key, in base64 or in hex, would be a long word.
 void CheckRefusal(const Status& refusal, std::string_view name) {
   constexpr size_t kLongestWord = 24;
@@ -25,7 +28,7 @@ void CheckRefusal(const Status& refusal, std::string_view name) {
   size_t word = 0;
   for (const char c : refusal.message().substr(name.size())) {
     word = c == ' ' ? 0 : word + 1;
-    Expect(c >= ' ' && c <= '~' && word <= kLongestWord, "a refusal quotes no part of the file");
+    Expect(IsPrintable(c) && word <= kLongestWord, "a refusal quotes no part of the file");
   }
 }
 
@@ -53,12 +56,22 @@ void CheckWrittenAndRead(const PublicKey& key, PublicKeyFormat format) {
          "a public key reads as it was written");
 }
 
+void CheckAsCertificates(ByteView file) {
+  const auto certificates = ParseCertificates(file);
+  if (!certificates.ok()) return CheckRefusal(certificates.status(), "");
+  for (const OwnedCertificate& certificate : *certificates) {
+    Expect(std::ranges::all_of(SubjectOf(DerOf(*certificate)), IsPrintable),
+           "a subject cannot forge a line of the log");
+  }
+}
+
 }  // namespace
 
 bool Try(std::string_view input) {
   const ByteView file = AsBytes(input);
   Expect(input.size() > 2048 || Unwrap(AsBytes(ToBase64(file))) == Unwrap(file),
          "base64 around a file changes nothing");
+  CheckAsCertificates(file);
   const auto format = static_cast<PublicKeyFormat>(input.size() % 4);
   const std::string path = Put(ScratchPath("key"), input);
 
