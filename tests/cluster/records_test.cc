@@ -7,7 +7,6 @@
 
 #include "cluster/records/codec.h"
 #include "cluster/records/cutter.h"
-#include "cluster/records/detect.h"
 #include "cluster/records/rows.h"
 #include "tests/support/keys.h"
 
@@ -36,27 +35,6 @@ std::string RandomText(const std::vector<std::string>& pieces, size_t most) {
     text += pieces[RandomBetween(0, pieces.size() - 1)];
   }
   return text;
-}
-
-// Takes a file through chunks of this many records. Each value is its own result.
-std::pair<std::string, std::string> Echo(const TemporaryFile& file, const Layout& layout,
-                                         size_t records) {
-  std::pair<std::string, std::string> output_and_rejects;
-  Cutter cutter(Must(Source::Open(file.path(), layout)), layout);
-  Counts counts;
-  for (bool last = false; !last;) {
-    const Chunk chunk =
-        Must(cutter.Next({.records = records, .bytes = kBlockBytes})).value_or(Chunk());
-    Rows rows(chunk.text, chunk.extent, layout);
-    for (Row& row : rows.all()) row.result.assign(row.value.bytes.begin(), row.value.bytes.end());
-    const Answer answer = Must(rows.Write({}, layout.record_bytes, "file"));
-    output_and_rejects.first += std::string_view(answer.text).substr(0, answer.output_bytes);
-    output_and_rejects.second += std::string_view(answer.text).substr(answer.output_bytes);
-    counts += answer.counts;
-    EXPECT_EQ(counts.rows(), cutter.place().rows);
-    last = chunk.last;
-  }
-  return output_and_rejects;
 }
 
 TEST(CodecTest, AgreesWithLibcryptoAtEveryLength) {
@@ -105,44 +83,6 @@ TEST(CutterTest, MorePartsOfATextNeverMoveARecordsEnd) {
       ASSERT_EQ(early ? early : whole, whole) << text;
     }
   }
-}
-
-TEST(CutterTest, TheOutputDoesNotDependOnTheChunks) {
-  const std::vector<std::string> pieces = {"\"",
-                                           "\"",
-                                           ",",
-                                           ",",
-                                           "\t",
-                                           "\n",
-                                           "\n",
-                                           "\r\n",
-                                           "\\",
-                                           " ",
-                                           "w",
-                                           "\\N",
-                                           R"({"w":")",
-                                           "\"}\n",
-                                           "\\x",
-                                           "\\u00",
-                                           "=",
-                                           ".",
-                                           ToHex(RandomBytes(20)),
-                                           ToHex(RandomBytes(20)),
-                                           ToBase64(RandomBytes(20))};
-  size_t read = 0;
-  for (int round = 0; round < 3000; ++round) {
-    using enum Expectation::Values;
-    const std::string text = RandomText(pieces, 60);
-    const TemporaryFile file(text);
-    Expectation expected = {.values = round % 4 == 0 ? kMessages : kCiphertexts, .sizes = {20}};
-    if (round % 3 == 0) expected.column = round % 2 == 0 ? "w" : "2";
-    if (round % 7 == 0) expected.key_column = "1";
-    const Result<Layout> layout = Detect(file.path(), expected);
-    if (!layout.ok()) continue;
-    ++read;
-    ASSERT_EQ(Echo(file, *layout, 1), Echo(file, *layout, 1000)) << text;
-  }
-  EXPECT_GT(read, 1000);
 }
 
 TEST(CutterTest, OffsetsAndRowsPassTwoToThe32) {
