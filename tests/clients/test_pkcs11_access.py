@@ -1,11 +1,12 @@
 """The PKCS #11 module's settings, tokens and TLS, and what it leaves in memory."""
 
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from ctypes import byref
 
 import pytest
 from authority import DNS, URI, Identity
-from cryptoki import Error, ck
+from cryptoki import Error, ck, field
 from deployment import TLS, caller, token_of
 from namespaces import namespaces
 from pkcs11_fixtures import fails, host_fixture  # noqa: F401
@@ -42,10 +43,11 @@ def test_the_pin_is_the_token_and_rights_are_the_callers(host, site, key, new_ke
         session.Logout()
         session.login(token_of("reader"))
         assert session.find(SIGN=b"\1") == []
+        for begin, verb in [(session.SignInit, "sign"), (session.DecryptInit, "decrypt")]:
+            with fails("CKR_KEY_FUNCTION_NOT_PERMITTED"):
+                begin(byref(field(ck.CKM_RSA_PKCS)), session.key())
+            assert f'key "web/1" may not {verb} for this caller' in capfd.readouterr().err
         with fails("CKR_KEY_FUNCTION_NOT_PERMITTED"):
-            session.sign(session.key(), MESSAGE)
-        assert 'caller "reader" lacks the right "sign"' in capfd.readouterr().err
-        with fails("CKR_DATA_INVALID"):
             session.sign(session.key("bare"), MESSAGE, ck.CKM_RSA_PKCS)
 
         session.Logout()
@@ -64,8 +66,13 @@ def test_a_token_file_needs_no_login_and_may_be_renewed(host, site, key):
         with fails("CKR_KEY_FUNCTION_NOT_PERMITTED"):
             session.sign(web, MESSAGE)
         site.write("token", token_of("app"))
-        wait_until(lambda: session.find(SIGN=b"\1") == [web])
-        assert session.sign(web, MESSAGE) == key.sign(MESSAGE)
+
+        def signs():  # With no new search.
+            with suppress(Error):
+                return session.sign(web, MESSAGE) == key.sign(MESSAGE)
+
+        wait_until(signs)
+        assert session.find(SIGN=b"\1") == [web]
 
         site.write("token", "unknown")
         with fails("CKR_PIN_INCORRECT"):

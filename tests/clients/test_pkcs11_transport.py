@@ -28,7 +28,13 @@ class Mock(grpc.GenericRpcHandler):
     def __init__(self, key):
         self.requests = []
         self.public = pb.PublicKey(
-            info=pb.KeyInfo(name="web", version=300, versions=[{"number": 300, "enabled": True}]),
+            info=pb.KeyInfo(
+                name="web",
+                version=300,
+                versions=[{"number": 300, "enabled": True}],
+                methods=["sign-pkcs1", "decrypt-oaep"],
+                rights=["sign", "decrypt"],
+            ),
             der=key.public.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo),
             certificates=[Identity.root().der],
         ).SerializeToString()

@@ -8,9 +8,18 @@ namespace bireme::pkcs11 {
 namespace {
 
 template <class Operation>
-CK_RV Begin(CK_SESSION_HANDLE session, const CK_MECHANISM* mechanism, CK_OBJECT_HANDLE key) {
+CK_RV Begin(CK_SESSION_HANDLE session, const CK_MECHANISM* mechanism, CK_OBJECT_HANDLE handle) {
+  constexpr bool kSigning = std::is_same_v<Operation, Signing>;
+  const auto allows = kSigning ? &KeyInfo::Signs : &KeyInfo::Decrypts;
   return WithToken([&](Token& token) {
-    token.Put(session, Operation(token.PrivateKeyAt(session, key), At(mechanism)));
+    Key key = token.PrivateKeyAt(session, handle);
+    // The right may have been granted since the key was found.
+    if (!(key.info.*allows)()) key.info = token.AsUser().GetPublicKey(key.id).info;
+    if (!(key.info.*allows)()) {
+      Fail(kForbidden, "key \"", key.id, "\" may not ", kSigning ? "sign" : "decrypt",
+           " for this caller; `bireme status` shows its policy and the caller's rights");
+    }
+    token.Put(session, Operation(std::move(key), At(mechanism)));
   });
 }
 

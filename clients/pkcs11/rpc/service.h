@@ -33,6 +33,10 @@ struct DecryptScheme {
 struct KeyInfo {
   // Whether the key's policy has the method, and the caller the right to it.
   bool Allows(std::string_view method) const;
+  bool Signs() const { return Allows("sign-pkcs1") || Allows("sign-pss") || Allows("raw"); }
+  bool Decrypts() const {
+    return Allows("decrypt-oaep") || Allows("decrypt-pkcs1") || Allows("raw");
+  }
 
   std::string name;
   uint32_t version = 0;  // The one asked for, or else the primary one; 0 if the key is disabled.

@@ -79,11 +79,9 @@ void Object::DescribeKey(const PublicKey& version, const std::string& n, const s
            false);
 
   const auto allows = [&](std::string_view method) { return key_.info.Allows(method); };
-  const bool signs = allows("sign-pkcs1") || allows("sign-pss") || allows("raw");
-  const bool decrypts = allows("decrypt-oaep") || allows("decrypt-pkcs1") || allows("raw");
   SetFlags({CKA_SIGN, CKA_DECRYPT, CKA_VERIFY, CKA_ENCRYPT}, false);
-  SetFlags({is_private_key() ? CKA_SIGN : CKA_VERIFY}, signs);
-  SetFlags({is_private_key() ? CKA_DECRYPT : CKA_ENCRYPT}, decrypts);
+  SetFlags({is_private_key() ? CKA_SIGN : CKA_VERIFY}, key_.info.Signs());
+  SetFlags({is_private_key() ? CKA_DECRYPT : CKA_ENCRYPT}, key_.info.Decrypts());
   std::string& allowed = attributes_[CKA_ALLOWED_MECHANISMS];
   for (const Mechanism& mechanism : Mechanisms()) {
     if (std::ranges::any_of(mechanism.methods, allows)) {
