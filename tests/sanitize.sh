@@ -17,12 +17,13 @@ Each part builds only what it needs, in build-asan/ or build-tsan/. The default 
   programs   tests/end_to_end and the Python client
   pkcs11     The PKCS #11 module, inside Python and the manual's tools
   cluster    tests/cluster and tests/scale
+  endurance  The quick forms of tests/endurance, of the flipped bits and of the fuzzers; tests/limits
   lab        tests/lab
   threads    The batcher, the key store and the engines, under ThreadSanitizer
 END
 }
 
-ALL_PARTS=(kernels gpu units programs pkcs11 cluster lab threads)
+ALL_PARTS=(kernels gpu units programs pkcs11 cluster endurance lab threads)
 parts=("${@:-${ALL_PARTS[@]}}")
 for part in "${parts[@]}"; do
   [[ $part == -h || $part == --help ]] && usage && exit 0
@@ -95,6 +96,15 @@ python_tests() {
     failed+=("$part")
 }
 
+# ASan must be the first library of any program that loads the PKCS #11 module, and must find the C++
+# library when it starts. Those programs leak, and Java handles its own segmentation faults.
+with_module() {
+  LD_PRELOAD="$(c++ -print-file-name=libasan.so) libstdc++.so.6" \
+    ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0:handle_segv=0 "$@"
+}
+# These tests preload libraries of their own before ASan.
+with_taps() { ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 "$@"; }
+
 for part in "${parts[@]}"; do
   step "Sanitizers: $part"
   case $part in
@@ -116,17 +126,20 @@ for part in "${parts[@]}"; do
       python_tests tests/end_to_end tests/clients/test_python*.py
       ;;
     pkcs11)
-      # ASan must be the first library of any program that loads the module, and must find the C++
-      # library when it starts. Those programs leak, and Java handles its own segmentation faults.
       build_asan bireme bireme-pkcs11 bireme-pkcs11-example
-      LD_PRELOAD="$(c++ -print-file-name=libasan.so) libstdc++.so.6" \
-        ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0:handle_segv=0 \
-        python_tests tests/clients/test_pkcs11*.py
+      with_module python_tests tests/clients/test_pkcs11*.py
       ;;
     cluster)
       build_asan bireme mpi_tap
-      # The tap is preloaded before ASan.
-      ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 python_tests tests/cluster tests/scale
+      with_taps python_tests tests/cluster tests/scale
+      ;;
+    endurance)
+      build_asan bireme bireme-pkcs11 client-driver flips_test job_tap mpi_tap noisy-ranks \
+        server_tap fuzz-{checkpoints,configuration,keys,messages,records,wire} planted-records
+      unit_tests -L 'flips_test|fuzz'
+      doors=tests/endurance/test_failed_decryptions.py # One of them is the module.
+      with_taps python_tests tests/endurance tests/limits --ignore $doors
+      with_module python_tests $doors
       ;;
     lab)
       build_asan bireme lab_test

@@ -13,14 +13,13 @@ from calls import Code, decrypt_batch, failure
 from caps import LIGHT, MEGABYTES, capped, cpu_seconds, passes, refuses, run_timed
 from deployment import TLS
 from keys import der_element, der_integers
-from programs import Server
-
-pytestmark = pytest.mark.memory
+from programs import SANITIZED, Server
 
 MIB = 1 << 20
 ITERATIONS = 10_000_000
 
 
+@pytest.mark.memory
 def test_the_caps_stop_a_program_that_passes_them():
     done, _ = run_timed(sys.executable, "-c", f"bytearray({MEGABYTES << 20})")
     assert b"MemoryError" in done.stderr
@@ -35,7 +34,7 @@ class TestCalls:
         under = ["taskset", "-c", min(os.sched_getaffinity(0)), *capped(megabytes=512)]
         with Server("--key-file", key.path, *LIGHT, under=under) as server:
             yield server
-            assert cpu_seconds(server) < 2
+            assert cpu_seconds(server) < (20 if SANITIZED else 2)
 
     def test_message(self, server, key):
         def of_size(size):

@@ -4,7 +4,7 @@ import ctypes
 import resource
 import time
 
-from programs import BIN, run
+from programs import BIN, SANITIZED, run
 
 MEGABYTES = 256
 SECONDS = 10
@@ -14,6 +14,8 @@ LIGHT = ["--threads", 1, "--engine", "portable"]
 
 def capped(megabytes=MEGABYTES, seconds=SECONDS):
     """Goes before a command. Past one cap its allocations fail, and past the other it dies."""
+    if SANITIZED:  # It maps terabytes, and runs several times slower.
+        return ["prlimit", f"--cpu={10 * seconds}", "--core=0"]
     stack = f"--stack={2 << 20}"  # Each thread's counts in full, whether or not it is used.
     return ["prlimit", f"--data={megabytes << 20}", stack, f"--cpu={seconds}", "--core=0"]
 
