@@ -1,5 +1,6 @@
 #include "lab/common/paper.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -38,6 +39,14 @@ Option Option::Required(std::string name, std::string help) {
   Option option = Text(std::move(name), std::move(help));
   option.required = true;
   return option;
+}
+
+Status Arguments::CheckOneStandardInput(std::initializer_list<const char*> files) const {
+  const auto reads_it = [this](const char* name) {
+    return values.contains(name) && Text(name) == "-";
+  };
+  if (std::ranges::count_if(files, reads_it) <= 1) return {};
+  return InvalidArgumentError("only one file can be standard input; name the others");
 }
 
 Status Print(std::string_view text) { return WriteFile("-", AsBytes(text), 0, IfExists::kReplace); }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <map>
 #include <string>
 #include <vector>
@@ -40,6 +41,9 @@ struct Arguments {
   bool Flag(const std::string& name) const { return !Text(name).empty(); }
   size_t Number(const std::string& name) const { return std::stoull(Text(name)); }
   const std::string& Text(const std::string& name) const { return values.at(name); }
+  // Fails if several of these files are "-": the first read would leave the others empty. The
+  // command need not have them all.
+  Status CheckOneStandardInput(std::initializer_list<const char*> files) const;
 
   std::map<std::string, std::string> values;
 };

@@ -118,6 +118,7 @@ Result<Key> ReadKey(const std::string& path) {
 }
 
 Status Derive(const Arguments& arguments) {
+  BIREME_RETURN_IF_ERROR(arguments.CheckOneStandardInput({"PRIVATE", "PEER"}));
   BIREME_ASSIGN_OR_RETURN(const auto key, ReadKey<PrivateValue>(arguments.Text("PRIVATE")));
   BIREME_ASSIGN_OR_RETURN(const auto peer, ReadKey<PublicValue>(arguments.Text("PEER")));
   Warn(kWeakness);

@@ -21,9 +21,13 @@ Mode ModeFrom(const Arguments& arguments) {
 }
 
 Result<LoadedKey> LoadKey(const Arguments& arguments) {
+  BIREME_RETURN_IF_ERROR(
+      arguments.CheckOneStandardInput({"--key-file", "--password-file", "FILE"}));
   const Weak weak = arguments.Flag("--allow-weak") ? Weak::kAllow : Weak::kRefuse;
   std::optional<std::string> password_file;
-  if (arguments.Flag("--password-file")) password_file = arguments.Text("--password-file");
+  if (const std::string& path = arguments.Text("--password-file"); !path.empty()) {
+    password_file = path;
+  }
   BIREME_ASSIGN_OR_RETURN(
       const PrivateKey key,
       ReadPrivateKey(arguments.Text("--key-file"), PassphraseFrom(password_file), weak));

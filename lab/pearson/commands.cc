@@ -35,6 +35,7 @@ Status Keygen(const Arguments& arguments) {
 }
 
 Result<Key> ReadKey(const Arguments& arguments) {
+  BIREME_RETURN_IF_ERROR(arguments.CheckOneStandardInput({"--key-file", "FILE"}));
   const std::string& path = arguments.Text("--key-file");
   BIREME_ASSIGN_OR_RETURN(const PrivateKey key,
                           ReadPrivateKey(path, PassphraseFrom({}), Weak::kAllow));

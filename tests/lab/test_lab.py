@@ -67,6 +67,23 @@ def test_an_unknown_paper_is_refused_with_the_known_ones():
     assert "lim-lee" in refusal("lab", "reproduce", "rivest", status=2)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pearson sign --key-file - -",
+        "cox-rower sign --allow-weak --key-file - -",
+        "cox-rower sign --allow-weak --key-file {key} --password-file - -",
+        "kim sign --key -",
+        "kim agree --key - --peer -",
+        "gf2k derive - -",
+    ],
+)
+def test_standard_input_is_not_read_twice(key, command):
+    words = [word.format(key=key.path) for word in command.split()]
+    error = refusal("lab", *words, stdin=key.path.read_bytes())
+    assert "only one file can be standard input" in error
+
+
 def test_only_its_own_program_holds_the_lab():
     programs = ["bireme", "bireme-job", "bireme-lab", "bireme-server"]
     holders = [name for name in programs if b"bireme::lab::" in output_of("nm", "-C", BIN / name)]

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "lab/kim/command/commands.h"
 #include "lab/kim/file/key.h"
 #include "lab/kim/scheme/symmetric.h"
@@ -127,12 +125,8 @@ Status RunAgree(const Arguments& arguments, const Key& key, Random& random) {
 }
 
 Status RunWithKey(const Arguments& arguments, Need need, KeyUse use) {
-  const auto reads_input = [](const auto& option) {
-    return option.first != "--out" && option.first != "--info" && option.second == "-";
-  };
-  if (std::ranges::count_if(arguments.values, reads_input) > 1) {
-    return InvalidArgumentError("only one file can be standard input; name the others");
-  }
+  BIREME_RETURN_IF_ERROR(
+      arguments.CheckOneStandardInput({"--key", "--peer", "--signature", "--in"}));
   const std::string& path = arguments.Text("--key");
   BIREME_ASSIGN_OR_RETURN(const auto key, LoadKey(path));
   if (need == Need::kPrivateKey && !key->is_private()) {
