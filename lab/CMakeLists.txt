@@ -1,4 +1,4 @@
-bireme_library(lab_common common/integer.cc common/paper.cc common/table.cc
+bireme_library(lab_common common/integer.cc common/paper.cc common/table.cc common/timing.cc
   USES bireme_padding fmt::fmt ${GMPXX} ${GMP})
 
 # Each paper is a library, bireme_lab_<paper>, and bireme_lab is all of them.

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "lab/common/table.h"
+#include "lab/common/timing.h"
 
 namespace bireme::lab::koc_acar {
 

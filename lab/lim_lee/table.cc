@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "lab/common/timing.h"
 #include "lab/lim_lee/candidates.h"
 #include "lab/lim_lee/paper.h"
 #include "lab/lim_lee/power.h"

@@ -7,7 +7,7 @@
 #include "kernels/variants/fiat_tree.h"
 #include "kernels/variants/multipower.h"
 #include "lab/common/nat.h"
-#include "lab/common/table.h"
+#include "lab/common/timing.h"
 #include "lab/paixao/variants.h"
 #include "service/base/libcrypto.h"
 #include "service/keys/generate.h"

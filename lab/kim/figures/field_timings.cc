@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "lab/common/timing.h"
 #include "lab/kim/curve/domain.h"
 #include "lab/kim/curve/multiply.h"
 #include "lab/kim/field/binary_reduction.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lab/common/timing.h"
 #include "lab/kim/figures/figures.h"
 #include "lab/kim/integer/gmp.h"
 #include "lab/kim/integer/power.h"
