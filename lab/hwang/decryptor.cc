@@ -1,18 +1,10 @@
 #include "lab/hwang/decryptor.h"
 
 #include <algorithm>
-#include <ctime>
+
+#include "service/base/stopwatch.h"
 
 namespace bireme::lab::hwang {
-namespace {
-
-double WallSeconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-}
-
-}  // namespace
 
 Result<Decryptor> Decryptor::For(const StrongKey& key, Method method) {
   const Schedule schedule =
@@ -55,9 +47,9 @@ Result<Trial> Try(const StrongKey& key, Method method, size_t messages, Random& 
   for (size_t i = 0; i < messages; ++i) {
     const Integer m = random.Below(key.n);
     const Integer c = key.Encrypt(m);
-    const double start = WallSeconds();
+    const Stopwatch watch;
     const Integer decrypted = decryptor.Decrypt(c, tally);
-    times.push_back(WallSeconds() - start);
+    times.push_back(watch.seconds());
     if (decrypted != m) return InternalError("a message was decrypted wrongly; please report this");
   }
   std::ranges::sort(times);

@@ -1,12 +1,11 @@
 #include "lab/nozaki/operations.h"
 
+#include "lab/common/nat.h"
 #include "service/padding/oaep.h"
 #include "service/padding/pkcs1.h"
 
 namespace bireme::lab::nozaki {
 namespace {
-
-Integer IntegerOf(const Nat& x) { return FromBytes(x.ToBytes(x.bytes())); }
 
 std::optional<Bytes> Unpad(Bytes block, const Scheme& scheme, ByteView label) {
   if (scheme.method == Method::kRaw) return block;
@@ -24,10 +23,10 @@ std::optional<Bytes> Unpad(Bytes block, const Scheme& scheme, ByteView label) {
 }  // namespace
 
 Result<LoadedKey> LoadedKey::Create(const PrivateKey& key, Mode mode, size_t rowers, Weak weak) {
-  Key numbers = {.n = FromBytes(key.public_key().n), .d = IntegerOf(key.d())};
+  Key numbers = {.n = FromBytes(key.public_key().n), .d = ToInteger(key.d())};
   Integer product = 1;
   for (const Factor& factor : key.factors().list) {
-    product *= numbers.primes.emplace_back(IntegerOf(factor.prime));
+    product *= numbers.primes.emplace_back(ToInteger(factor.prime));
   }
   if (product != numbers.n) {
     return InvalidArgumentError("the key repeats a prime, which the chip cannot take; use another");

@@ -62,8 +62,7 @@ Result<Simulation> Simulate(std::span<const PowerOf> powers, const Integer& x) {
                         .steps = layout.steps,
                         .size = size,
                         .nodes = machine.programs(),
-                        .most_bytes = sizeof(uint32_t) * machine.most_words(),
-                        .instructions = machine.instructions()};
+                        .most_bytes = sizeof(uint32_t) * machine.most_words()};
   for (const std::vector<Point>& heads : outputs) {
     mesh::Residues residues;
     for (const Point& head : heads) {

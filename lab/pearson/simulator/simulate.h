@@ -21,7 +21,6 @@ struct Simulation {
   Point size;
   size_t nodes;  // Those that have a program.
   size_t most_bytes;
-  uint64_t instructions;
 };
 
 // Raises x to each power, all at once, on four planes apiece. The host builds the tables, and
