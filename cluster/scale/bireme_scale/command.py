@@ -36,6 +36,13 @@ class _Parser(argparse.ArgumentParser):
         raise WrongUsage(f"{message}\nRun with --help for the options.")
 
 
+def _positive(text: str) -> float:
+    try:
+        return positive(text)
+    except ValueError as error:  # argparse would drop its words.
+        raise argparse.ArgumentTypeError(error) from None
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="bireme scale",
@@ -49,14 +56,16 @@ def _parser() -> argparse.ArgumentParser:
     add("--merge", metavar="DIR", type=Path, nargs="+", help="Report on these runs together")
     add("--dry-run", action="store_true", help="Check the sweep and estimate its time, only")
     add("--launcher", metavar="COMMAND", default="", help="Starts ranks, when given -n N")
-    add("--price-per-hour", metavar="N", type=positive, help="Of all that is rented")
+    add("--price-per-hour", metavar="N", type=_positive, help="Of all that is rented")
     add(
         "--storage-gb-per-second",
         metavar="N",
-        type=positive,
+        type=_positive,
         help="Of the file system, to project with",
     )
-    add("--network-gb-per-second", metavar="N", type=positive, help="Of each host, to project with")
+    add(
+        "--network-gb-per-second", metavar="N", type=_positive, help="Of each host, to project with"
+    )
     add("--json", action="store_true", help="Print the rows as JSON")
     add("--gpu-from", help=argparse.SUPPRESS)
     add_options(parser)

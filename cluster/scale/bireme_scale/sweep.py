@@ -52,6 +52,12 @@ def positive(text: str) -> float:
     raise ValueError(f'"{text}" is not a number above 0, up to 1000000')
 
 
+def _key_name(text: str) -> str:
+    if not text:
+        raise ValueError("the key's name is empty")
+    return text
+
+
 def _batch(text: str) -> int:
     return FULL if text == "full" else int(_whole(1, 1 << 20)(text))
 
@@ -94,7 +100,7 @@ class Sweep:
     exponent_bits: int = _one(_whole(1, 1_000_000), 0, "Of rebalanced and rprime keys")
     exponents: list[int] = _list(_whole(3, 1 << 32), [], "The public exponents of batch keys")
     allow_weak: bool = _flag("Permit short keys and research keys")
-    key: str = _one(str, "", "Measure a running service instead, with this key")
+    key: str = _one(_key_name, "", "Measure a running service instead, with this key")
     server: str = _one(str, "", "Its address (default: $BIREME_SERVER, or 127.0.0.1:7443)")
     server_name: str = _one(str, "", "The name in its certificate (default: the address's host)")
     tls: bool = _flag("Use TLS to reach it, and trust the system's CAs")
