@@ -93,8 +93,8 @@ class Planner:
         answers = launcher.answers(1, [self._pilot_task(pilot) for pilot in distinct])
         found = dict(zip(distinct, answers, strict=True))
 
-        points: list[tuple[Setting, int, float]] = []
-        bases: dict[Setting, Setting] = {}
+        points: list[tuple[Setting, int, float, Setting]] = []
+        bases: set[Setting] = set()
         for name, indices in series.items():
             answer = found[pilots[name]]
             (round_,) = answer["rounds"]
@@ -102,15 +102,16 @@ class Planner:
             pace = rate / min(pilots[name].workers, self._capacity(pilots[name]))
             members = [self._with_threads(settings[index]) for index in indices]
             members = [_with_batch(s, pilots[name], answer["batch"], rate) for s in members]
-            if members[0] in bases:  # A full batch has turned out to be one that is listed.
+            base = members[0]
+            if base in bases:  # A full batch has turned out to be one that is listed.
                 continue
-            bases |= dict.fromkeys(members, members[0])
-            points += [(s, calls, pace) for s, calls in self._share_work(members, pace)]
+            bases.add(base)
+            points += [(s, calls, pace, base) for s, calls in self._share_work(members, pace)]
 
         # There is a launch for each number of ranks, and in it an engine for each GPU count.
         points.sort(key=lambda point: (point[0].ranks, point[0].gpus_per_rank))
-        place = {s: index for index, (s, _, _) in enumerate(points)}
-        return [self._point(s, calls, pace, place[bases[s]]) for s, calls, pace in points]
+        place = {s: index for index, (s, *_) in enumerate(points)}
+        return [self._point(s, calls, pace, place[base]) for s, calls, pace, base in points]
 
     def _share_work(self, members: list[Setting], pace: float) -> list[tuple[Setting, int]]:
         """`pace` is one worker's rate. Every caller of every member gets a call at least."""
