@@ -7,10 +7,12 @@ import random
 import secrets
 import shutil
 import time
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import median
 
+from . import folder
+from .errors import Failure
 from .launcher import Answer, Launcher
 
 VALUE_BYTES = 256  # RSA-2048.
@@ -57,9 +59,9 @@ def _export(rows: int) -> bytes:
 
 
 class _Bench:
-    def __init__(self, launcher: Launcher, folder: Path) -> None:
+    def __init__(self, launcher: Launcher, work: Path) -> None:
         self._launcher = launcher
-        self._folder = folder / "costs"
+        self._folder = work / "costs"
 
     def job(self, ranks: int, files: list[bytes], *, naps: bool) -> Answer:
         """Also gives the bytes that it read and wrote."""
@@ -120,5 +122,19 @@ def measure(launcher: Launcher, work: Path, most_ranks: int, cores_per_gpu: int 
     )
 
 
-def from_stored(content: Answer) -> Costs:
+def _from_stored(content: Answer) -> Costs:
     return replace(Costs(**content), chunks=[ChunkCost(**chunk) for chunk in content["chunks"]])
+
+
+def read_costs(out: Path) -> dict[str, Costs]:
+    """By run."""
+    content = folder.read_json(out / folder.COSTS) or {"runs": {}}
+    try:
+        return {run: _from_stored(stored) for run, stored in content["runs"].items()}
+    except (KeyError, TypeError, AttributeError):
+        raise Failure(f"{out / folder.COSTS} is damaged; delete it") from None
+
+
+def write_costs(out: Path, runs: dict[str, Costs]) -> None:
+    content = {"basis": "measured", "runs": {run: asdict(each) for run, each in runs.items()}}
+    folder.write_json(out / folder.COSTS, content)

@@ -14,12 +14,12 @@ from .launcher import Launcher
 from .machine import Machine
 from .plan import Planner
 from .progress import Progress, duration, note, warn
-from .publish import NO_MATPLOTLIB, can_draw, read_costs, write_costs, write_rows
+from .publish import NO_MATPLOTLIB, can_draw
 from .record import Record
 from .release import COMMIT, VERSION
 from .rows import Figures, cost_at, figures_of, speedup_over
 from .settings import expand
-from .sweep import Sweep
+from .sweep import SHORT_EXPONENT_VARIANTS, Sweep
 
 _COPIED = ("server", "key", "repeats", "seed", "check_on_host", "allow_weak")
 
@@ -70,7 +70,7 @@ class Experiment:
     def _ranks_for_costs(self) -> int:
         """0 if there are none to measure."""
         ranks = self._sweep.project if self._sweep.project >= 0 else max(self._sweep.ranks)
-        return ranks if ranks > 1 and not read_costs(self._out) else 0
+        return ranks if ranks > 1 and not costs.read_costs(self._out) else 0
 
     def _seconds_of(self, index: int) -> float:
         points = self._record.points
@@ -109,7 +109,7 @@ class Experiment:
             machine, seconds = self._record.machine, self._seconds_of_costs()
             cores = max(machine.cores // len(machine.gpus), 1) if machine.gpus else None
             found = costs.measure(self._launcher, self._work, ranks, cores)
-            write_costs(self._out, {self._record.run: found})
+            costs.write_costs(self._out, {self._record.run: found})
             progress.advance(seconds, "overheads", f"measured with up to {ranks} ranks")
 
     def _measure(self) -> Generator[tuple[int, Figures], None, None]:
@@ -129,7 +129,7 @@ class Experiment:
 
     def _complete(self, index: int, figures: Figures) -> Figures:
         sweep, variant = self._sweep, figures.get("variant")
-        short = variant in ("rebalanced", "rprime")
+        short = variant in SHORT_EXPONENT_VARIANTS
         return table.as_stored(
             {
                 **figures,
@@ -152,7 +152,7 @@ class Experiment:
         if price_per_hour is not None:
             for index, row in self._rows.items():
                 self._rows[index] = table.as_stored(row | cost_at(price_per_hour, row))
-        write_rows(self._out, self.rows)
+        table.write_rows(self._out / folder.RESULTS, self.rows)
 
     def _describe(self, row: Figures) -> str:
         planned = [dict.fromkeys(SETTINGS) | asdict(p.setting) for p in self._record.points]

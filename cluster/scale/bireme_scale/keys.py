@@ -7,12 +7,12 @@ from pathlib import Path
 from .errors import Failure
 from .release import program
 from .settings import Key, Setting
-from .sweep import Sweep
+from .sweep import SHORT_EXPONENT_VARIANTS, Sweep
 
 
 def _options(key: Key, sweep: Sweep) -> list[str]:
     options = ["--bits", str(key.bits), "--primes", str(key.primes), "--variant", key.variant]
-    if sweep.exponent_bits and key.variant in ("rebalanced", "rprime"):
+    if sweep.exponent_bits and key.variant in SHORT_EXPONENT_VARIANTS:
         options += ["--exponent-bits", str(sweep.exponent_bits)]
     if sweep.exponents and key.variant == "batch":
         options += ["--exponents", ",".join(map(str, sweep.exponents))]

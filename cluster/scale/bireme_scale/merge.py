@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from . import folder, table
-from .costs import Costs
+from .costs import Costs, read_costs, write_costs
 from .errors import Failure
-from .publish import read_costs, write_costs, write_rows
 from .rows import Figures
 
 
@@ -34,7 +33,7 @@ def merge(sources: list[Path], out: Path) -> list[Figures]:
         if any(_measurement(row) not in kept for row in table.read_rows(out / folder.RESULTS)):
             raise Failure(f"{out} holds runs that this merge would lose; choose another --out")
     folder.write_json(out / folder.RECORD, {"merged": list(map(str, sources))})
-    write_rows(out, rows)
+    table.write_rows(out / folder.RESULTS, rows)
     if costs:
         write_costs(out, costs)
     return rows

@@ -1,10 +1,10 @@
 """Writes what follows from the results: the projection, the plots and the report."""
 
 import importlib.util
-from dataclasses import asdict
 from pathlib import Path
 
-from . import costs, folder, table
+from . import folder, table
+from .costs import read_costs
 from .errors import Failure
 from .progress import note
 from .projection import Bandwidths, Projection
@@ -19,24 +19,6 @@ NO_MATPLOTLIB = (
 
 def can_draw() -> bool:
     return importlib.util.find_spec("matplotlib") is not None
-
-
-def read_costs(out: Path) -> dict[str, costs.Costs]:
-    """By run."""
-    content = folder.read_json(out / folder.COSTS) or {"runs": {}}
-    try:
-        return {run: costs.from_stored(stored) for run, stored in content["runs"].items()}
-    except (KeyError, TypeError, AttributeError):
-        raise Failure(f"{out / folder.COSTS} is damaged; delete it") from None
-
-
-def write_costs(out: Path, runs: dict[str, costs.Costs]) -> None:
-    content = {"basis": "measured", "runs": {run: asdict(each) for run, each in runs.items()}}
-    folder.write_json(out / folder.COSTS, content)
-
-
-def write_rows(out: Path, rows: list[Figures]) -> None:
-    folder.write(out / folder.RESULTS, table.to_csv(table.COLUMNS, rows))
 
 
 def publish(out: Path, rows: list[Figures], given: Bandwidths) -> None:

@@ -18,6 +18,7 @@ FILE_VERSION = 1
 GPU_ENGINES = ("cuda", "cuda-emulated")
 ENGINES = ("auto", "ifma", "avx2", "portable", *GPU_ENGINES, "openssl")
 VARIANTS = ("standard", "rebalanced", "rprime", "multipower", "batch")
+SHORT_EXPONENT_VARIANTS = ("rebalanced", "rprime")
 FULL = 0  # As a batch: one that fills the engine.
 
 _OF_A_SERVER = {"key", "server", "server_name", "tls"}
@@ -196,7 +197,7 @@ def _check_together(given: dict[str, Any]) -> None:
     variants = set(given.get("variant", []))
     if "seconds" in given and "operations" in given:
         raise WrongUsage("--seconds and --operations both set the amount of work; give one")
-    if "exponent_bits" in given and not variants & {"rebalanced", "rprime"}:
+    if "exponent_bits" in given and variants.isdisjoint(SHORT_EXPONENT_VARIANTS):
         raise WrongUsage("--exponent-bits needs variant rebalanced or rprime")
     if "exponents" in given and "batch" not in variants:
         raise WrongUsage("--exponents needs variant batch")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from . import folder
 from .errors import Failure
 from .rows import Figures
 
@@ -111,3 +112,7 @@ def read_rows(path: Path) -> list[Figures]:
         except ValueError as error:
             raise Failure(f"{path}, line {number}: {error}") from None
     return rows
+
+
+def write_rows(path: Path, rows: list[Figures]) -> None:
+    folder.write(path, to_csv(COLUMNS, rows))
