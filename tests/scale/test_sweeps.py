@@ -12,7 +12,7 @@ import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import pytest
-from programs import BIN, PATIENCE, ROOT, output_of, run, wait_until
+from programs import BIN, PATIENCE, ROOT, output_of, refusal, run, wait_until
 from pytest import approx  # noqa: PT013
 from recipes import blocks
 from sweeps import BRIEF, ONE_HOST, column, read_table, results, scale
@@ -70,6 +70,12 @@ def test_a_rows_figures_agree_with_each_other(finished):
 def test_the_manual_names_every_column(finished):
     manual = (ROOT / "docs/scaling.md").read_text()
     assert [name for name in finished.rows[0] if f"`{name}`" not in manual] == []
+
+
+def test_a_sweep_offers_the_engines_that_bench_does(tmp_path):
+    ours = scale("--engine", "none", "--out", tmp_path, status=2)[1].partition("one of ")[2]
+    (theirs,) = re.findall(r"\{(.*)\}", refusal("bench", "--engine", "none", status=2))
+    assert set(ours.strip().split(", ")) == set(theirs.split(","))
 
 
 def test_the_report_stands_alone_and_keeps_projections_apart(finished):
