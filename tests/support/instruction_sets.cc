@@ -1,6 +1,5 @@
 #include "tests/support/instruction_sets.h"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -18,10 +17,12 @@ const cpu::InstructionSet* FindInstructionSet(std::string_view name) {
   if (name == "avx2_emulated") return &kEmulatedAvx2;
   if (name == "portable") return &cpu::kPortable;
 #ifdef __x86_64__
-  const auto entry = std::ranges::find(Engines(), name, &EngineEntry::name);
-  if (entry != Engines().end() && entry->open(SeededRandom, {}).ok()) {
-    return name == "ifma" ? &cpu::kIfma : &cpu::kAvx2;
-  }
+  // An engine that fails its self-test is there, and its tests must fail and not be skipped.
+  const auto present = [name] {
+    return OpenEngine(name, SeededRandom).status().code() != Code::kUnavailable;
+  };
+  if (name == "ifma" && present()) return &cpu::kIfma;
+  if (name == "avx2" && present()) return &cpu::kAvx2;
 #endif
   return nullptr;
 }

@@ -77,13 +77,13 @@ OpenSsl::OpenSsl(const TestKey& key)
 }
 
 OwnedKeyContext OpenSsl::Start(int (*initialise)(EVP_PKEY_CTX*), const Scheme& scheme) const {
+  // In the order of Method.
   constexpr std::array kPaddings = {RSA_PKCS1_PADDING, RSA_PKCS1_PSS_PADDING,
                                     RSA_PKCS1_OAEP_PADDING, RSA_PKCS1_PADDING, RSA_NO_PADDING};
+  const int padding = kPaddings.at(static_cast<size_t>(scheme.method));
   OwnedKeyContext owned(EVP_PKEY_CTX_new(key_.get(), nullptr));
   EVP_PKEY_CTX* const context = owned.get();
-  Require(initialise(context) == 1 &&
-          EVP_PKEY_CTX_set_rsa_padding(context, kPaddings[static_cast<size_t>(scheme.method)]) ==
-              1);
+  Require(initialise(context) == 1 && EVP_PKEY_CTX_set_rsa_padding(context, padding) == 1);
   if (scheme.signs())
     Require(EVP_PKEY_CTX_set_signature_md(context, AlgorithmOf(scheme.hash)) == 1);
   if (scheme.method == Method::kDecryptOaep) {

@@ -68,12 +68,12 @@ std::unique_ptr<Engine> OpenAuto(const std::vector<Tap*>& taps, const GpuOptions
 // A key whose powers the emulator takes quickly.
 TestKey QuickKey();
 
-// Runs random rows, `count` for each root. A row must have the right result or a failure and be
-// zero; returns the failures.
 struct RootOfKey {
   const Root& root;
   const TestKey& key;
 };
+// Runs random rows, `count` for each root. A row must have the right result or a failure and be
+// zero; returns the failures.
 std::vector<Status> RunRows(const std::vector<RootOfKey>& roots, size_t count);
 
 }  // namespace bireme::test
