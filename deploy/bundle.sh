@@ -5,6 +5,7 @@ set -euo pipefail
 
 if (($# > 2)) || [[ ${1:-} == -* ]]; then
   echo "usage: deploy/bundle.sh [TARBALL [BUILD_FOLDER]]   (default: build/bireme.tar.gz, built anew)"
+  [[ $1 == -h || $1 == --help ]] && exit 0
   exit 2
 fi
 root=$(dirname "$(dirname "$(realpath "$0")")")

@@ -27,7 +27,7 @@ config: ""
 gpus: 0
 # Whole cores for each replica: its CPU request, and its threads.
 cores: 2
-# 256Mi is enough for some keys on the CPU. A GPU's driver needs more.
+# Each replica's request and limit. Default: 512Mi, or 4Gi with a GPU, whose driver needs more.
 memory: ""
 
 service:
