@@ -157,6 +157,7 @@ int Main(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   bireme::ProtectSecretsInProcess();
+  bireme::ExitWhenExhausted();
   bireme::cluster::TuneAllocatorForChunks();
   return bireme::cluster::Main(argc, argv);
 }

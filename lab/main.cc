@@ -44,6 +44,7 @@ void AddCommand(CLI::App& parent, const Command& command, Action& action) {
 
 int Main(int argc, char** argv) {
   ProtectSecretsInProcess();
+  ExitWhenExhausted();
   const std::vector<Paper> papers = Papers();
   Action action;
   CLI::App lab("The source papers, runnable and measured. Not for real keys.", "bireme lab");

@@ -351,4 +351,7 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace bireme::cli
 
-int main(int argc, char** argv) { return bireme::cli::Main(argc, argv); }
+int main(int argc, char** argv) {
+  bireme::ExitWhenExhausted();
+  return bireme::cli::Main(argc, argv);
+}

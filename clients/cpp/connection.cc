@@ -131,7 +131,8 @@ Client::Results Connection::InBatches(size_t count, const Send& send) const {
 
   std::vector<std::future<void>> others;
   for (size_t i = 1; i < options_.calls_in_flight && i * options_.batch_size < count; ++i) {
-    others.push_back(std::async(std::launch::async, send_batches));
+    // If no thread can be had, this one sends them all.
+    others.push_back(std::async(std::launch::async | std::launch::deferred, send_batches));
   }
   send_batches();
   for (std::future<void>& other : others) other.get();

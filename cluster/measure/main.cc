@@ -129,6 +129,7 @@ int main(int argc, char** argv) {
     std::fputs("bireme: this program is started by `bireme scale`\n", stderr);
     return 2;
   }
+  bireme::ExitWhenExhausted();
   bireme::cluster::TuneAllocatorForChunks();
   return bireme::cluster::Main(argv[1]);
 }

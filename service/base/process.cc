@@ -1,5 +1,6 @@
 #include "service/base/process.h"
 
+#include <cxxabi.h>
 #include <malloc.h>
 #include <openssl/crypto.h>
 #include <sched.h>
@@ -8,11 +9,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <exception>
 #include <filesystem>
 #include <fstream>
+#include <system_error>
 #include <thread>
 
 #include "kernels/core/secret.h"
@@ -39,7 +43,37 @@ void* Reallocate(void* block, size_t size, const char* file, int line) {
   return moved;
 }
 
+// Null unless the exception that is ending the program says that something has run out.
+const char* ExhaustionAdvice() {
+  try {
+    if (std::current_exception()) throw;
+  } catch (const std::bad_alloc&) {
+    return "bireme: out of memory; allow it more, or give it fewer --threads\n";
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::resource_unavailable_try_again) {
+      return "bireme: cannot start a thread; raise the limits on processes and memory, or give it "
+             "fewer --threads\n";
+    }
+  } catch (...) {
+    return nullptr;
+  }
+  return nullptr;
+}
+
+[[noreturn]] void Terminate() {
+  if (const char* const advice = ExhaustionAdvice()) {
+    std::fputs(advice, stderr);
+    std::_Exit(1);
+  }
+  const std::type_info* const type = abi::__cxa_current_exception_type();
+  std::fprintf(stderr, "bireme: an internal error (%s); please report it\n",
+               type != nullptr ? type->name() : "terminate");
+  std::abort();
+}
+
 }  // namespace
+
+void ExitWhenExhausted() { std::set_terminate(Terminate); }
 
 void ProtectSecretsInProcess() {
   const rlimit none{};

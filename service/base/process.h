@@ -12,6 +12,10 @@ namespace bireme {
 // libcrypto.
 void ProtectSecretsInProcess();
 
+// From here on, a thread that cannot get memory or start another ends the program with an error and
+// exit status 1. Any other uncaught exception aborts, without its text, which may quote a secret.
+void ExitWhenExhausted();
+
 // The cores that this process may run on, or its CPU quota rounded up if that is less.
 size_t UsableCores();
 

@@ -95,5 +95,6 @@ int Main(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   bireme::ProtectSecretsInProcess();
+  bireme::ExitWhenExhausted();
   return bireme::Main(argc, argv);
 }
