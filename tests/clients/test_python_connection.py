@@ -14,9 +14,10 @@ import pytest
 from authority import DNS, Identity
 from bireme.v1 import bireme_pb2 as pb
 from deployment import TLS, caller, token_of
+from mock_server import MockServer
+from namespaces import in_own_network
 from programs import PATIENCE, ROOT, Server, output_of, wait_until
 from python_client import python_recipe
-from trial import MockServer, in_own_network
 
 CALLERS = (
     caller("app", 'web = "sign"')

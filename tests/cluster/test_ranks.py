@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 import pytest
-from jobs import MPI_ENVIRONMENT, ONE_HOST, SLOW, Job, mpirun, secret, snapshot, until
+from jobs import MPI_ENVIRONMENT, ONE_HOST, SLOW, Job, mpirun, secret, snapshot
 from keys import Key, make_multi_prime_key, pkcs1_der
-from programs import BUILD, output_of, run
+from programs import BUILD, output_of, run, wait_until
 
 TAP = ["-x", f"LD_PRELOAD={BUILD}/tests/libmpi_tap.so"]
 
@@ -158,7 +158,7 @@ def test_a_stalled_rank_holds_nobody_up_and_the_waiting_ranks_sleep(
         threads = {pid: len(list(Path(f"/proc/{pid}/task").iterdir())) for pid in ranks}
         stalled = min(ranks[1:], key=threads.get)
         os.kill(stalled, signal.SIGSTOP)
-        until((job.out / "manifest.json").exists)
+        wait_until((job.out / "manifest.json").exists)
 
         others = [pid for pid in ranks if pid != stalled]
 

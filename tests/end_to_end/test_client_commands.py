@@ -11,11 +11,14 @@ import tomllib
 
 import pytest
 from bireme.v1 import bireme_pb2 as pb
+from cpp_client import driver
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from keys import Key, write_private
+from mock_server import MockServer
+from namespaces import in_own_network
 from programs import BIN, PATIENCE, Server, bireme, openssl, output_of, refusal, run, wait_until
-from trial import MockServer, Trial, driver, in_own_network, status
+from trial import Trial, status
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,10 @@ from bireme.v1 import bireme_pb2 as pb
 from cryptography.hazmat.primitives import serialization
 from jwt.utils import base64url_decode, base64url_encode
 from keys import Key, jwk, published, write_private
+from mock_server import MockServer
 from programs import BIN, Server, bireme, openssl, refusal, run
 from recipes import blocks, run_recipe
-from trial import MockServer, Trial
+from trial import Trial
 
 CLAIMS = {"sub": "alice", "aud": "shop"}
 

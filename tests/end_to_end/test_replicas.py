@@ -10,9 +10,12 @@ import pytest
 from bireme.v1 import bireme_pb2 as pb
 from bireme.v1 import bireme_pb2_grpc
 from calls import Code
+from cpp_client import driver
 from keys import Key
+from mock_server import MockServer
+from namespaces import in_own_network
 from programs import PATIENCE, ROOT, bireme, refusal, wait_until
-from trial import MockServer, Trial, driver, in_own_network, status
+from trial import Trial, status
 
 KINDS = ("single", "signing batches", "large batches")
 

@@ -12,13 +12,13 @@ import grpc
 from bireme.v1 import bireme_pb2 as pb
 from bireme.v1.bireme_pb2_grpc import RsaStub
 from calls import decrypt_batch
+from cpp_client import driver
 from cryptoki import Error, ck
 from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import kms
 from google.cloud.kms_v1.services.key_management_service import transports
 from jobs import Job, snapshot
 from programs import BIN, PATIENCE, run
-from trial import driver
 
 KMS_KEY = "projects/p/locations/l/keyRings/default/cryptoKeys/wrap/cryptoKeyVersions/1"
 

@@ -6,12 +6,11 @@ import json
 import os
 import signal
 import subprocess
-import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from programs import BIN, PATIENCE, run
+from programs import BIN, PATIENCE, run, wait_until
 
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -34,14 +33,6 @@ def secret(i):
 def snapshot(folder):
     """Every file's content, by its path in the folder."""
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
-
-
-def until(holds):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := holds()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
 
 
 @dataclass
@@ -124,7 +115,7 @@ class Running:
     job: Job
 
     def await_checkpoint(self, beyond=0):
-        until(lambda: self.job.rows_saved() > beyond or self.process.poll() is not None)
+        wait_until(lambda: self.job.rows_saved() > beyond or self.process.poll() is not None)
         assert self.process.poll() is None, self.process.stderr.read()
 
     def pids(self):
@@ -140,7 +131,7 @@ class Running:
 
     def finish(self):
         stdout, stderr = self.process.communicate(timeout=PATIENCE)
-        until(lambda: not self.pids())
+        wait_until(lambda: not self.pids())
         return Outcome(self.process.returncode, stdout, stderr, self.job.out)
 
 
