@@ -41,7 +41,7 @@ Settings SettingsOf(const Job& job, const Keyring& keyring) {
   constexpr std::array kPaddings = {"pkcs1", "pss", "oaep", "pkcs1", "none"};
   Settings settings = {
       {"command", kCommands[static_cast<size_t>(job.command)]},
-      {"--padding", kPaddings[static_cast<size_t>(job.scheme.method)]},
+      {"--padding", kPaddings.at(static_cast<size_t>(job.scheme.method))},
       {"--plaintext-length", job.plaintext_length ? Concat(*job.plaintext_length) : ""},
       {"--little-endian", job.little_endian ? "given" : ""},
       {"--messages", job.messages ? "given" : ""},

@@ -1,7 +1,6 @@
 #include "cluster/measure/dry_job.h"
 
 #include <cstring>
-#include <ctime>
 #include <thread>
 
 #include "cluster/job/folder.h"
@@ -15,12 +14,6 @@ namespace {
 constexpr size_t kValueBytes = 256;
 
 bool Never() { return false; }
-
-double ThreadCpuSeconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
-}
 
 Computation ComputationOf(const DryWork& work) {
   const auto copy = [work](std::span<Row> rows, Blinder& /*blinder*/) {

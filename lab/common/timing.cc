@@ -1,7 +1,8 @@
 #include "lab/common/timing.h"
 
 #include <algorithm>
-#include <ctime>
+
+#include "service/base/process.h"
 
 namespace bireme::lab {
 namespace {
@@ -9,16 +10,10 @@ namespace {
 constexpr size_t kMinRounds = 3;
 constexpr double kTurnSeconds = 0.002;
 
-double CpuSeconds() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-}
-
 double SecondsPerCall(const std::function<void()>& task, size_t calls) {
-  const double start = CpuSeconds();
+  const double start = ThreadCpuSeconds();
   for (size_t i = 0; i < calls; ++i) task();
-  return (CpuSeconds() - start) / static_cast<double>(calls);
+  return (ThreadCpuSeconds() - start) / static_cast<double>(calls);
 }
 
 size_t CallsPerTurn(const std::function<void()>& task) {
@@ -39,8 +34,8 @@ std::vector<double> TimeInTurn(std::span<const std::function<void()>> tasks, dou
   std::ranges::transform(tasks, calls.begin(), CallsPerTurn);
   std::vector<double> firsts;
   std::vector<std::vector<double>> ratios(tasks.size());
-  for (const double end = CpuSeconds() + seconds;
-       firsts.size() < kMinRounds || CpuSeconds() < end;) {
+  for (const double end = ThreadCpuSeconds() + seconds;
+       firsts.size() < kMinRounds || ThreadCpuSeconds() < end;) {
     for (size_t i = 0; i < tasks.size(); ++i) {
       const double time = SecondsPerCall(tasks[i], calls[i]);
       if (i == 0) firsts.push_back(time);

@@ -43,6 +43,12 @@ void* Reallocate(void* block, size_t size, const char* file, int line) {
   return moved;
 }
 
+double SecondsOn(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
 // Null unless the exception that is ending the program says that something has run out.
 const char* ExhaustionAdvice() {
   try {
@@ -90,11 +96,9 @@ size_t UsableCores() {
   return static_cast<size_t>(std::ceil(std::min(count, CpuQuota().value_or(count))));
 }
 
-double ProcessCpuSeconds() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
-}
+double ProcessCpuSeconds() { return SecondsOn(CLOCK_PROCESS_CPUTIME_ID); }
+
+double ThreadCpuSeconds() { return SecondsOn(CLOCK_THREAD_CPUTIME_ID); }
 
 std::string CpuName() {
   std::ifstream info("/proc/cpuinfo");

@@ -21,6 +21,8 @@ size_t UsableCores();
 
 // User and system time of all threads.
 double ProcessCpuSeconds();
+// That of the calling thread.
+double ThreadCpuSeconds();
 
 // Such as "AMD EPYC 7B13", or "unknown CPU".
 std::string CpuName();
