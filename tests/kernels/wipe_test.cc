@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "kernels/cpu/numbers.h"
 #include "tests/support/engines.h"
@@ -14,6 +15,7 @@ namespace {
 
 std::span<const bireme::Word> secrets;
 size_t secrets_freed = 0;
+size_t failing_allocation = 0;  // Counts down to it. With 0, none fails.
 
 size_t CountSecrets(const void* memory, size_t size) {
   size_t count = 0;
@@ -27,6 +29,7 @@ size_t CountSecrets(const void* memory, size_t size) {
 
 // Zeroed, so that what a block held before it was handed out cannot count.
 [[gnu::noinline]] void* operator new(size_t size) {
+  if (failing_allocation > 0 && --failing_allocation == 0) throw std::bad_alloc();
   void* const block = std::malloc(size);
   if (block == nullptr) throw std::bad_alloc();
   bireme::Wipe(block, malloc_usable_size(block));
@@ -94,6 +97,32 @@ TEST_P(WipeTest, AnOperationLeavesNoSecretBehind) {
     EXPECT_EQ(on_stack, 0);
     EXPECT_EQ(secrets_freed, 0);
   }
+}
+
+TEST_P(WipeTest, AFailedAllocationLeavesNoSecretAndSpoilsNoLaterResult) {
+  const TestKey key = TestKey::Random({256, 256});
+  const Factors factors = key.factors();
+  const Z expected = key.RootOf(2);
+  const auto root = Must(engine().PrepareRoot(factors));
+  Blinder blinder(SeededRandom);
+  Watch(factors, expected);
+  size_t turn = 0;
+  for (bool failed = true; failed;) {
+    Batch row = ToBatch({2}, key.bits());
+    Batch later = ToBatch({2}, key.bits());
+    failing_allocation = ++turn;
+    try {
+      root->Run(row, blinder);
+      Must(engine().PrepareRoot(factors));
+      failed = std::exchange(failing_allocation, 0) == 0;
+    } catch (const std::bad_alloc&) {
+      failed = true;
+    }
+    ASSERT_TRUE(root->Run(later, blinder)[0].ok()) << turn;
+    ASSERT_EQ(ToZ(later.row(0)), expected) << turn;
+  }
+  EXPECT_GT(turn, 50);
+  EXPECT_EQ(secrets_freed, 0);
 }
 
 TEST_P(WipeTest, PlantedCopiesAreFound) {
