@@ -25,7 +25,7 @@ from programs import BIN, PATIENCE, output_of, run, wait_until
 from recipes import blocks, run_recipe
 
 MESSAGE = b"long enough to be signed in pieces " * 1000
-CALLERS = caller("app", '"*" = ["sign", "decrypt"]')
+RIGHTS = '"*" = ["sign", "decrypt"]'
 
 
 def recipe(heading, language="sh"):
@@ -42,12 +42,16 @@ def served(site, host, key, new_key, other_key):
     site.write("keys/web/2.pem", new_key)
     site.write("keys/web/2.crt", site.ca.issue(common_name="next", private=new_key.private).chain)
     site.write("keys/another.pem", other_key)
-    site.write("app.token", token_of("app") + "\n")
+    # A real token, since some tools cut a PIN of its length short.
+    listed = output_of(BIN / "bireme", "token", "--out", site.folder / "app.token").decode()
+    site.callers = f"[callers.app]\n{listed}rights = {{ {RIGHTS} }}\n{caller('short', RIGHTS)}"
+    site.write("short.token", token_of("short") + "\n")
     site.write("app.tar", MESSAGE)
     # The handshake needs this certificate too, though it names no caller.
     client = site.ca.issue(DNS("host"), private=new_key.private)
     site.write("client.pem", client.chain + client.key())
-    site.configure(f"{TLS}require_client_certificate = true\n{CALLERS}[keys.web]\nprimary = 1\n")
+    tls = f"{TLS}require_client_certificate = true\n"
+    site.configure(f"{tls}{site.callers}[keys.web]\nprimary = 1\n")
     with site.serve() as server:
         settings = recipe("Settings", "toml").replace("signer-1:7443,signer-2:7443", server.address)
         host.config.write_text(f'{settings}cert_file = "client.pem"\ntimeout = {PATIENCE}\n')
@@ -112,7 +116,7 @@ def state_of(process):
 class Nginx:
     """The recipe's nginx, on a Unix socket, with all its files in the folder."""
 
-    def __init__(self, site):
+    def __init__(self, site, by_pin):
         self.path, self.log = site.folder / "s", site.folder / "error.log"
         self.tls = ssl.create_default_context(cadata=site.ca.chain.decode())
         self.tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
@@ -121,9 +125,13 @@ class Nginx:
         config = recipe("nginx", "nginx").replace("443", f"unix:{self.path}")
         config = config.replace("http {", f"http {{ access_log off; {own}")
         config = config.replace("server {", "server { return 200 $pid;")
+        command = recipe("nginx").rstrip()
+        if by_pin:
+            config = config.replace("object=web", "object=web;pin-source=file:short.token")
+            command = command.replace("BIREME_TOKEN_FILE=app.token", "")
         site.write("nginx.conf", f"pid nginx.pid; error_log error.log;\n{config}")
         site.write("web.crt", site.leaf.chain)
-        run_recipe("PATH+=:/usr/sbin\n" + recipe("nginx").rstrip() + " -e error.log", site.folder)
+        run_recipe(f"PATH+=:/usr/sbin\n{command} -e error.log", site.folder)
         pid = site.folder / "nginx.pid"
         wait_until(lambda: pid.exists() and pid.read_text().endswith("\n"))
         self.master = int(pid.read_text())
@@ -166,9 +174,10 @@ class Nginx:
             os.kill(stopping, signal.SIGCONT)
 
 
-def test_both_workers_of_nginx_outlast_a_restart_and_a_rotation(served):
+@pytest.mark.parametrize("by_pin", [False, True], ids=["token_file", "pin"])
+def test_both_workers_of_nginx_outlast_a_restart_and_a_rotation(served, by_pin):
     address = served.server.address
-    with Nginx(served) as nginx:
+    with Nginx(served, by_pin) as nginx:
         for _ in range(3):
             assert nginx.ask_each_worker() == [True, True], nginx.log.read_text()
         assert served.metric("bireme_operations_total", operation="sign-pss", outcome="OK") == 6
@@ -181,7 +190,7 @@ def test_both_workers_of_nginx_outlast_a_restart_and_a_rotation(served):
         assert nginx.ask_each_worker() == [False, False]
         assert f"bireme-pkcs11: the server at {address} is unavailable" in nginx.log.read_text()
 
-        served.configure(f"{TLS}{CALLERS}[keys.web]\nprimary = 2\n")
+        served.configure(f"{TLS}{served.callers}[keys.web]\nprimary = 2\n")
         with served.serve(listen=address) as server:
             assert nginx.ask_each_worker() == [True, True], nginx.log.read_text()
             server.stop(signal.SIGKILL)
