@@ -57,8 +57,10 @@ def test_it_installs_serves_runs_a_job_and_keeps_the_keys_when_purged(package, k
           >>/etc/bireme/bireme.toml
         kill -HUP $!
         until bireme sign --key web --token-file token in --out signature; do kill -0 $!; done
-        PIN=$(cat token) pkcs11-tool --module /usr/lib/libbireme-pkcs11.so \\
+        other="setpriv --reuid nobody --regid nogroup --clear-groups"
+        PIN=$(cat token) $other pkcs11-tool --module /usr/lib/libbireme-pkcs11.so \\
           --login --pin env:PIN -O >objects
+        $other test -e /etc/bireme/keys/web.pem -o -r /etc/bireme/bireme.toml && exit 1
         kill $!
         wait $!
         logrotate --force --state /run/rotated /etc/logrotate.d/bireme
