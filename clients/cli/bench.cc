@@ -10,6 +10,7 @@
 #include "kernels/mesh/engine.h"
 #include "service/bench/contenders.h"
 #include "service/bench/report.h"
+#include "service/bench/signers.h"
 #include "service/keys/generate.h"
 
 namespace bireme::cli {
@@ -133,9 +134,11 @@ Contender ServerContender(ServerOptions server, const std::vector<client::Client
   server.client.calls_in_flight = std::min({calls, kMostInFlight / setting.batch, size_t{64}});
   const client::Client client(server.address, server.client);
   const std::vector<std::string> digests(calls * setting.batch, std::string(32, 'x'));
+  const client::SignScheme scheme = {
+      .padding = client::SignPadding::kPss,
+      .salt_length = static_cast<uint32_t>(BenchmarkSaltBytes(setting.bits))};
   const auto step = [=]() -> Result<size_t> {
-    for (auto& result :
-         client.SignManyDigests(key, digests, {.padding = client::SignPadding::kPss})) {
+    for (auto& result : client.SignManyDigests(key, digests, scheme)) {
       BIREME_RETURN_IF_ERROR(FromClient(std::move(result)).status());
     }
     return digests.size();

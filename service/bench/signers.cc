@@ -3,9 +3,11 @@
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "service/keys/key_file.h"
+#include "service/padding/pss.h"
 #include "service/rsa/operation.h"
 
 namespace bireme {
@@ -14,18 +16,27 @@ namespace {
 // Null on failure.
 OwnedKeyContext PssContext(const OwnedKey& key, int (*init)(EVP_PKEY_CTX*)) {
   OwnedKeyContext context(key ? EVP_PKEY_CTX_new(key.get(), nullptr) : nullptr);
-  const bool ready = context && init(context.get()) == 1 &&
+  if (!context) return nullptr;
+  const auto salt_bytes = static_cast<int>(BenchmarkSaltBytes(EVP_PKEY_get_bits(key.get())));
+  const bool ready = init(context.get()) == 1 &&
                      EVP_PKEY_CTX_set_rsa_padding(context.get(), RSA_PKCS1_PSS_PADDING) == 1 &&
                      EVP_PKEY_CTX_set_signature_md(context.get(), EVP_sha256()) == 1 &&
-                     EVP_PKEY_CTX_set_rsa_pss_saltlen(context.get(), RSA_PSS_SALTLEN_DIGEST) == 1;
+                     EVP_PKEY_CTX_set_rsa_pss_saltlen(context.get(), salt_bytes) == 1;
   return ready ? std::move(context) : nullptr;
 }
 
 }  // namespace
 
+size_t BenchmarkSaltBytes(size_t key_bits) {
+  return std::min(sizeof(Sha256Digest), MaxPssSaltBytes(Hash::kSha256, key_bits).value_or(0));
+}
+
 Result<Signer> EngineSigner(std::shared_ptr<const std::vector<PreparedKey>> members) {
-  BIREME_ASSIGN_OR_RETURN(const Scheme scheme, Scheme::From({.method = Method::kSignPss}));
-  BIREME_RETURN_IF_ERROR(scheme.CheckFor(members->front().public_key(), Weak::kRefuse));
+  const PublicKey& key = members->front().public_key();
+  BIREME_ASSIGN_OR_RETURN(
+      const Scheme scheme,
+      Scheme::From({.method = Method::kSignPss, .salt_length = BenchmarkSaltBytes(key.bits)}));
+  BIREME_RETURN_IF_ERROR(scheme.CheckFor(key, Weak::kRefuse));
   return [members = std::move(members), scheme, blinder = std::make_shared<Blinder>(SystemRandom)](
              std::span<const Sha256Digest> digests) -> Result<Bytes> {
     std::vector<Operation> operations(digests.size());

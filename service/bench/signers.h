@@ -13,6 +13,9 @@ namespace bireme {
 
 using Sha256Digest = std::array<uint8_t, 32>;
 
+// As long as the digest, but shorter for the keys of under 522 bits, which have no room for that.
+size_t BenchmarkSaltBytes(size_t key_bits);
+
 // Signs the digests in one call, and returns the first one's signature. Fails if any fails its
 // check. For one thread at a time. Requires: there is a digest.
 using Signer = std::function<Result<Bytes>(std::span<const Sha256Digest>)>;

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from programs import bireme, refusal
+from programs import Server, bireme, refusal
 
 FILE = ["--key-file", "absent.pem"]  # Usage is checked before any file is opened.
 
@@ -80,6 +80,16 @@ def test_bench_gives_a_row_for_each_combination():
         for engine, batch in (("portable", 1), ("portable", 4), ("openssl", 1))
     ]
     assert all(row["ops_per_second"] > 0 and row["times_openssl"] > 0 for row in rows)
+
+
+def test_bench_takes_the_shortest_key(tmp_path):
+    bireme("keygen", "--bits", 512, "--allow-weak", "--out", tmp_path / "short.pem")
+    with Server("--key-file", tmp_path / "short.pem", "--allow-weak") as server:
+        served = ["--server", server.address, "--key", "short"]
+        for options in (served, ["--bits", 512, "--allow-weak"]):
+            rows = json.loads(bireme("bench", *options, "--seconds", 0, "--json"))["results"]
+            assert {row["bits"] for row in rows} == {512}
+            assert "openssl" in {row["engine"] for row in rows}
 
 
 def test_bench_measures_a_server_beside_its_engine_and_openssl(doctor, server):
