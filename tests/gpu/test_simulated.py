@@ -271,6 +271,17 @@ class TestFaults:
         assert (status, signature) == (0, short_key.sign(b""))
         assert ("out of service" in error, "out of memory" in error) == (True, False)
 
+    @pytest.mark.parametrize("kernel", ["for_each", "Select", "RowKernel", "Exponentiate"])
+    def test_a_launch_that_finds_no_memory_fails_cuda_and_not_auto(self, short_key, kernel):
+        names = launches(short_key.path, "channel")
+        fault = ["--fail-launch", max(i for i, name in enumerate(names, 1) if kernel in name)]
+        status, signature, error = sign(fault, short_key.path, *CUDA, "--kernel", "channel")
+        assert (status, signature) == (1, b"")
+        assert "stop the other programs" in error
+
+        status, signature, error = sign(fault, short_key.path, *AUTO, "--kernel", "channel")
+        assert (status, signature) == (0, short_key.sign(b""))
+
 
 def test_ptxsim_itself():
     output_of(PTXSIM.with_name("selftest.sh"))

@@ -156,6 +156,7 @@ expect 1 'wrong at' --flip-mma 1:3 ./tensor
 expect 1 'wrong at' --flip-mma 3 ./tensor
 expect 0 '^0 719 719 719$' --lose-device 2 ./faults sticky
 expect 1 'injected at allocation 2' --fail-alloc 2 ./faults none
+expect 1 'injected at launch 1' --fail-launch 1 ./faults none
 expect 1 'cudaGetDeviceCount' --devices 0 ./streams
 
 echo "$failures of $total failed"

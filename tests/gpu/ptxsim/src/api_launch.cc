@@ -184,6 +184,9 @@ void EnqueueLaunch(const void* function, const Configuration& configuration, voi
   static uint64_t launches = 0;
   const Kernel kernel = KernelOf(function);
   RequireLaunchable(kernel, configuration);
+  ++launches;
+  Require(launches != GetOptions().fail_launch, cudaErrorMemoryAllocation, "injected at launch ",
+          launches);
   const dim3 grid = configuration.grid;
   const dim3 block = configuration.block;
   Launch launch = {.program = kernel.program,
@@ -191,7 +194,7 @@ void EnqueueLaunch(const void* function, const Configuration& configuration, voi
                    .grid = {grid.x, grid.y, grid.z},
                    .block = {block.x, block.y, block.z},
                    .dynamic_shared = configuration.shared,
-                   .number = ++launches,
+                   .number = launches,
                    .device = CurrentDevice(),
                    .parameters = PackParameters(*kernel.code.function, arguments)};
   Enqueue(configuration.stream,

@@ -77,6 +77,7 @@ struct Options {
   uint64_t lose_device;
   uint64_t lose_at_alloc;
   uint64_t fail_alloc;
+  uint64_t fail_launch;
   Injection flip_store;
   Injection flip_mma;
   bool trace;

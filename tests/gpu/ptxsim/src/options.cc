@@ -71,6 +71,7 @@ const Options& GetOptions() {
       .lose_device = ReadNumber("PTXSIM_LOSE_DEVICE", "0"),
       .lose_at_alloc = ReadNumber("PTXSIM_LOSE_AT_ALLOC", "0"),
       .fail_alloc = ReadNumber("PTXSIM_FAIL_ALLOC", "0"),
+      .fail_launch = ReadNumber("PTXSIM_FAIL_LAUNCH", "0"),
       .flip_store = ReadInjection("PTXSIM_FLIP_STORE"),
       .flip_mma = ReadInjection("PTXSIM_FLIP_MMA"),
       .trace = ReadNumber("PTXSIM_TRACE", "0") != 0,
