@@ -4,6 +4,8 @@ add_library(job_tap MODULE job_tap.cc)
 add_library(server_tap MODULE server_tap.cc)
 foreach(tap job_tap server_tap)
   target_include_directories(${tap} PRIVATE ${BIREME_ROOT})
+  # ASan calls mkdir while it starts, when instrumented code cannot run yet.
+  target_compile_options(${tap} PRIVATE -fno-sanitize=all)
   target_link_libraries(${tap} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 

@@ -58,7 +58,10 @@ void CheckWrittenAndRead(const PublicKey& key, PublicKeyFormat format) {
 
 void CheckAsCertificates(ByteView file) {
   const auto certificates = ParseCertificates(file);
-  if (!certificates.ok()) return CheckRefusal(certificates.status(), "");
+  if (!certificates.ok()) {
+    CheckRefusal(certificates.status(), "");
+    return;
+  }
   for (const OwnedCertificate& certificate : *certificates) {
     Expect(std::ranges::all_of(SubjectOf(DerOf(*certificate)), IsPrintable),
            "a subject cannot forge a line of the log");

@@ -29,7 +29,10 @@ size_t CountSecrets(const void* memory, size_t size) {
 
 // Zeroed, so that what a block held before it was handed out cannot count.
 [[gnu::noinline]] void* operator new(size_t size) {
-  if (failing_allocation > 0 && --failing_allocation == 0) throw std::bad_alloc();
+  if (failing_allocation > 0) {
+    --failing_allocation;
+    if (failing_allocation == 0) throw std::bad_alloc();
+  }
   void* const block = std::malloc(size);
   if (block == nullptr) throw std::bad_alloc();
   bireme::Wipe(block, malloc_usable_size(block));
