@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The long forms of the checks, whose quick forms tests/run.sh runs. On two cores they take about
-# three hours. Arguments choose among the parts: faults differential endurance fuzz sanitize
+# four hours. Arguments choose among the parts: faults differential endurance fuzz sanitize
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/setup.sh
