@@ -19,7 +19,7 @@ bireme_library(job
 bireme_library(ranks
   ranks/conveyor.cc ranks/coordinator.cc ranks/crew.cc ranks/handshake.cc ranks/mailbox.cc
   ranks/messages.cc ranks/placement.cc ranks/prime_ranks.cc ranks/rank.cc ranks/run.cc
-  ranks/seal.cc ranks/transport.cc
+  ranks/seal.cc ranks/transport.cc ranks/writer.cc
   USES bireme_job)
 target_compile_definitions(bireme_ranks PRIVATE ${BIREME_VERSION_DEFINITION})
 if(MPI_C_FOUND)

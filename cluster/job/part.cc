@@ -71,16 +71,21 @@ Result<Part> Part::Open(const PartPaths& paths, const Interrupted& interrupted) 
   return part;
 }
 
-Status Part::Append(std::string_view output, std::string_view rejects) {
-  BIREME_RETURN_IF_ERROR(output_.Append(output));
-  return rejects_.Append(rejects);
+Status Part::Write(std::string_view output, std::string_view rejects) const {
+  BIREME_RETURN_IF_ERROR(output_.Write(output));
+  return rejects_.Write(rejects);
+}
+
+void Part::AddToHash(std::string_view output, std::string_view rejects, Checkpoint& after) {
+  output_.AddToHash(output);
+  rejects_.AddToHash(rejects);
+  after.output = output_.mark();
+  after.rejects = rejects_.mark();
 }
 
 Status Part::Save(Checkpoint checkpoint) {
-  BIREME_RETURN_IF_ERROR(output_.Sync());
-  BIREME_RETURN_IF_ERROR(rejects_.Sync());
-  checkpoint.output = output_.mark();
-  checkpoint.rejects = rejects_.mark();
+  if (checkpoint.output.bytes > checkpoint_.output.bytes) BIREME_RETURN_IF_ERROR(output_.Sync());
+  if (checkpoint.rejects.bytes > checkpoint_.rejects.bytes) BIREME_RETURN_IF_ERROR(rejects_.Sync());
   const Json content = checkpoint;
   const std::string sha256 = ToHex(Digest(Hash::kSha256, {AsBytes(content.dump())}));
   BIREME_RETURN_IF_ERROR(WriteStored(path_, {{"checkpoint", content}, {"sha256", sha256}}));

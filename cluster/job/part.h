@@ -45,8 +45,10 @@ class Part {
   // Whether saved work had to be thrown away.
   bool restarted() const { return restarted_; }
 
-  Status Append(std::string_view output, std::string_view rejects);
-  // Adds the marks of all that was appended.
+  // All text goes through these in turn, and each may have a thread of its own.
+  Status Write(std::string_view output, std::string_view rejects) const;
+  // Gives `after` the marks of all the text so far.
+  void AddToHash(std::string_view output, std::string_view rejects, Checkpoint& after);
   Status Save(Checkpoint checkpoint);
 
  private:

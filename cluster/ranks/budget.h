@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
@@ -10,23 +11,27 @@
 
 namespace bireme::cluster {
 
-// Chunks are reused from the heap, and long records go straight back to the system.
-inline void TuneAllocatorForChunks() {
+// Chunks are reused from the heap, and long records go straight back to the system. For `scale`,
+// see Computation::memory_scale.
+inline void TuneAllocatorForChunks(size_t scale = 1) {
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min<size_t>(8 * scale * scale, 512) << 20));
   mallopt(M_ARENA_MAX, 8);
 }
 
 // Thread-safe.
 class Budget {
  public:
-  static constexpr size_t kBytes = size_t{56} << 20;
+  // See Computation::memory_scale.
+  explicit Budget(size_t scale) : bytes_(scale * (size_t{56} << 20)) {}
 
-  // Waits for the room. Returns false if it was stopped first. Requires: bytes <= kBytes.
+  size_t bytes() const { return bytes_; }
+
+  // Waits for the room. Returns false if it was stopped first. Requires: bytes <= bytes().
   bool Take(size_t bytes, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     ++waiting_;
-    const bool fits = returned_.wait(lock, stop, [&] { return taken_ + bytes <= kBytes; });
+    const bool fits = returned_.wait(lock, stop, [&] { return taken_ + bytes <= bytes_; });
     --waiting_;
     if (fits) taken_ += bytes;
     return fits;
@@ -45,6 +50,7 @@ class Budget {
   }
 
  private:
+  const size_t bytes_;
   mutable std::mutex mutex_;
   std::condition_variable_any returned_;
   size_t taken_ = 0;

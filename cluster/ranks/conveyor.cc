@@ -1,13 +1,13 @@
 #include "cluster/ranks/conveyor.h"
 
 #include "cluster/job/progress.h"
+#include "cluster/ranks/writer.h"
 
 namespace bireme::cluster {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kCheckpointInterval = 500ms;
 // A rank asks for about a twentieth of a second's work at a time.
 constexpr auto kPatience = 2s;
 // With more ranks than this, each reports its progress less often, so that rank 0's load is level.
@@ -130,7 +130,7 @@ Result<Conveyor::Slot> Conveyor::Cut(Cutter& cutter, const Ask& ask,
   for (bool long_record = false;; long_record = true) {
     const size_t records = long_record ? 1 : ask.records;
     const size_t taken =
-        std::min(cost(long_record ? kMaxRecordBytes : ask.bytes, records), Budget::kBytes);
+        std::min(cost(long_record ? kMaxRecordBytes : ask.bytes, records), context_.budget.bytes());
     if (!context_.budget.Take(taken, stop)) return CancelledError("stopped");
     BIREME_ASSIGN_OR_RETURN(
         std::optional<Chunk> chunk,
@@ -159,32 +159,28 @@ void Conveyor::Drain() {
 
 Status Conveyor::WriteAll(Part& part, const std::stop_token& stop) {
   Checkpoint reached = part.checkpoint();
-  Clock::time_point due = Clock::now() + kCheckpointInterval;
+  Writer writer(part, std::bind_front(&Conveyor::Announce, this));
   while (!reached.done) {
-    const std::optional<Slot> slot = AwaitNext(stop);
+    std::optional<Slot> slot = AwaitNext(stop);
     if (slot && slot->done) {
-      const std::string_view text = *slot->text;
-      const size_t output_bytes = slot->done->output_bytes;
-      BIREME_RETURN_IF_ERROR(part.Append(text.substr(0, output_bytes), text.substr(output_bytes)));
-      context_.budget.Settle(slot->held_bytes, 0);
       Counts counts = reached.counts;
       reached = slot->after;
       reached.counts = counts += slot->done->counts;
+      const auto release = [this, held = slot->held_bytes] { context_.budget.Settle(held, 0); };
+      BIREME_RETURN_IF_ERROR(
+          writer.Append(std::move(slot->text), slot->done->output_bytes, reached, release));
     } else if (stop.stop_requested()) {
       break;
     }
-    if (Clock::now() >= due && !reached.done) {
-      BIREME_RETURN_IF_ERROR(Save(part, reached));
-      due = Clock::now() + kCheckpointInterval;
-    }
   }
-  return Save(part, reached);
+  writer.Close();
+  return {};
 }
 
 std::optional<Conveyor::Slot> Conveyor::AwaitNext(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const auto ready = [this] { return !slots_.empty() && slots_.front().done; };
-  if (!answered_.wait_for(lock, stop, kCheckpointInterval / 2, ready)) {
+  if (!answered_.wait_for(lock, stop, Writer::kCheckpointInterval / 2, ready)) {
     TakeBackLateChunks();
     return std::nullopt;
   }
@@ -205,15 +201,16 @@ void Conveyor::TakeBackLateChunks() {
   }
 }
 
-Status Conveyor::Save(Part& part, const Checkpoint& checkpoint) {
-  if (!checkpoint.done && checkpoint.content_offset == part.checkpoint().content_offset) return {};
-  BIREME_RETURN_IF_ERROR(part.Save(checkpoint));
-  const bool drained = drained_ || checkpoint.done;
-  if (!drained && ++unreported_ * kRanksAtFullPace < context_.mailbox.size()) return {};
+void Conveyor::Announce(const Result<Checkpoint>& saved) {
+  if (!saved.ok()) {
+    context_.mailbox.Fail(saved.status());
+    return;
+  }
+  const bool drained = drained_ || saved->done;
+  if (!drained && ++unreported_ * kRanksAtFullPace < context_.mailbox.size()) return;
   unreported_ = 0;
   context_.mailbox.Post(
-      0, Report{.file = assignment_->file, .checkpoint = part.checkpoint(), .drained = drained});
-  return {};
+      0, Report{.file = assignment_->file, .checkpoint = *saved, .drained = drained});
 }
 
 }  // namespace bireme::cluster

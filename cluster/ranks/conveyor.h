@@ -1,5 +1,5 @@
 // One input at the rank that owns it. One thread cuts a chunk for each rank that asks, and another
-// writes the answers in order and saves checkpoints.
+// gives the answers to a Writer, in order.
 #pragma once
 
 #include <atomic>
@@ -63,7 +63,7 @@ class Conveyor {
   Status WriteAll(Part& part, const std::stop_token& stop);
   std::optional<Slot> AwaitNext(const std::stop_token& stop);
   void TakeBackLateChunks();
-  Status Save(Part& part, const Checkpoint& checkpoint);
+  void Announce(const Result<Checkpoint>& saved);
 
   const Context context_;
   const std::shared_ptr<const Assignment> assignment_;

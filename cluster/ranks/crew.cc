@@ -12,7 +12,15 @@ namespace {
 constexpr size_t kTextBytes = size_t{16} << 20;
 constexpr size_t kRowBytes = size_t{56} << 20;
 
+size_t BytesOfRow(const Computation& computation) {
+  return 2 * sizeof(Row) + 5 * computation.result_bytes;
+}
+
 }  // namespace
+
+size_t Computation::memory_scale() const {
+  return std::max<size_t>(CeilDivide(rows_in_flight * BytesOfRow(*this), kRowBytes), 1);
+}
 
 Crew::Crew(const Job& job, Computation computation, Mailbox& mailbox)
     : job_(job),
@@ -37,17 +45,20 @@ void Crew::Add(const Work& work, Body text, std::shared_ptr<const Assignment> as
 
 size_t Crew::appetite() const {
   const size_t enough = computation_.threads + CeilDivide(computation_.threads, 2);
-  return bytes_ >= kTextBytes ? 0 : enough - std::min<size_t>(chunks_, enough);
+  if (bytes_ >= computation_.memory_scale() * kTextBytes) return 0;
+  return enough - std::min<size_t>(chunks_, enough);
 }
 
 Ask Crew::AskFor(size_t file) const {
   const size_t full = computation_.full_rows;
-  const size_t row_bytes = 2 * sizeof(Row) + 5 * computation_.result_bytes;
-  const size_t most = std::clamp<size_t>(kRowBytes / computation_.threads / row_bytes, 1,
+  const auto each_threads = [this](size_t bytes) {
+    return computation_.memory_scale() * bytes / computation_.threads;
+  };
+  const size_t most = std::clamp<size_t>(each_threads(kRowBytes) / BytesOfRow(computation_), 1,
                                          std::max<size_t>(full, 2048));
   return {.file = file,
           .records = std::min(CeilDivide(paced_records_, full) * full, most),
-          .bytes = std::min(kTextBytes / computation_.threads, kTextBytes / 4)};
+          .bytes = std::min(each_threads(kTextBytes), kTextBytes / 4)};
 }
 
 Status Crew::Process(const Work& work, std::string_view text, const Assignment& assignment,

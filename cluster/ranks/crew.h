@@ -16,10 +16,14 @@ namespace bireme::cluster {
 
 // What a crew does to rows, and how many of them it can take.
 struct Computation {
+  // How many times the usual memory a rank takes for its chunks, so as to keep its GPUs busy.
+  size_t memory_scale() const;
+
   std::function<Status(std::span<Row>, Blinder&)> run;  // See Calculator::Run.
   size_t result_bytes;
   size_t full_rows;  // Of the engine.
   size_t threads;
+  size_t rows_in_flight = 0;  // Of the engine.
 };
 
 class Crew {

@@ -27,6 +27,7 @@ Rank::Rank(const Job& job, const Computation& computation, Mailbox& mailbox,
       mailbox_(mailbox),
       coordinator_(coordinator),
       prime_ranks_(prime_ranks),
+      budget_(computation.memory_scale()),
       crew_(job, computation, mailbox) {}
 
 Rank::~Rank() {

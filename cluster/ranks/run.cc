@@ -97,7 +97,9 @@ int TakePart(const Job& job, const Tools& tools, size_t threads, Transport& tran
       .run = std::bind_front(&Calculator::Run, tools.calculator.get()),
       .result_bytes = tools.calculator->result_bytes(),
       .full_rows = tools.engine->full_rows(bits),
-      .threads = tools.prime_ranks ? PrimeRanks::kWorkersPerThread * threads : threads};
+      .threads = tools.prime_ranks ? PrimeRanks::kWorkersPerThread * threads : threads,
+      .rows_in_flight = tools.engine->rows_in_flight()};
+  TuneAllocatorForChunks(computation.memory_scale());
   const Result<int> exit_status =
       Rank(job, computation, mailbox, coordinator, tools.prime_ranks.get()).Run(interrupted);
   if (!exit_status.ok()) {
@@ -133,18 +135,19 @@ Result<Counts> Lead(const Job& job, const Tools& tools, size_t threads, Transpor
 
 int RunJob(Job job, Transport& transport, const Interrupted& interrupted) {
   const Neighbours& neighbours = transport.neighbours();
-  const size_t threads = job.threads.value_or(DefaultThreads(neighbours));
+  const size_t computing = job.threads.value_or(DefaultThreads(neighbours));
   job.gpu.gpus = GpusOfRank(job, neighbours);
   job.gpu.warn = Warn;
   Tools tools;
   const Status readiness = Prepare(job, tools);
-  Result<Seal> seal =
-      ShakeHands(transport, Introduce(job, tools, readiness, PinningWarning(threads, neighbours)));
+  Result<Seal> seal = ShakeHands(
+      transport, Introduce(job, tools, readiness, PinningWarning(computing, neighbours)));
   if (!seal.ok()) {
     if (transport.rank() == 0) Conclude(job, seal.status());
     transport.Close();
     return 1;
   }
+  const size_t threads = job.threads.value_or(tools.engine->ThreadsFor(computing));
   Mailbox mailbox(transport, *std::move(seal));
   if (transport.rank() == 0) {
     return Conclude(job, Lead(job, tools, threads, transport, mailbox, interrupted));

@@ -36,6 +36,12 @@ class ThreadPool {
     added_.notify_one();
   }
 
+  // Waits for the tasks that have been added, and ends the threads.
+  void Finish() {
+    for (size_t i = 0; i < threads_.size(); ++i) Add(nullptr);
+    for (std::jthread& thread : threads_) thread.join();
+  }
+
  private:
   Task Take(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);

@@ -96,17 +96,17 @@ Status HashedFile::Clear() {
 }
 
 Status HashedFile::Append(std::string_view text) {
-  if (!WriteAll(file_.get(), AsBytes(text))) return SystemError("write", path_);
+  BIREME_RETURN_IF_ERROR(Write(text));
   AddToHash(text);
-  dirty_ |= !text.empty();
   return {};
 }
 
-Status HashedFile::Sync() {
-  if (std::exchange(dirty_, false) && fdatasync(file_.get()) != 0) {
-    return SystemError("write", path_);
-  }
-  return {};
+Status HashedFile::Write(std::string_view text) const {
+  return WriteAll(file_.get(), AsBytes(text)) ? Status() : SystemError("write", path_);
+}
+
+Status HashedFile::Sync() const {
+  return fdatasync(file_.get()) == 0 ? Status() : SystemError("write", path_);
 }
 
 Result<size_t> HashedFile::ReadAt(uint64_t offset, std::span<char> out) const {

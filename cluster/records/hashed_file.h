@@ -60,7 +60,10 @@ class HashedFile final : public Stream {
   Status TruncateToMark();
   Status Clear();
   Status Append(std::string_view text);
-  Status Sync();
+  // Append's two halves. Each of these three may have a thread of its own.
+  Status Write(std::string_view text) const;
+  void AddToHash(std::string_view text);
+  Status Sync() const;
 
  private:
   HashedFile(Descriptor file, std::string path, Checksum::Kind kind)
@@ -68,14 +71,12 @@ class HashedFile final : public Stream {
 
   static Result<HashedFile> OpenToRead(const std::string& path, Checksum::Kind kind);
   Result<size_t> ReadAt(uint64_t offset, std::span<char> out) const;
-  void AddToHash(std::string_view text);
 
   Descriptor file_;
   std::string path_;
   Checksum checksum_;
   uint64_t hashed_ = 0;
   uint64_t position_ = 0;
-  bool dirty_ = false;
 };
 
 }  // namespace bireme::cluster

@@ -1,6 +1,7 @@
 // The interface to every back end.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -19,6 +20,9 @@ using PrimePowers = std::function<Result<std::vector<Batch>>(const Batch& blinde
 // The most rows that a split root gives it at once.
 inline constexpr size_t kSplitRows = size_t{1} << 16;
 
+// A GPU engine merges the rows of all its callers, so one call need have no more than this.
+inline constexpr size_t kGpuCallRows = 4096;
+
 // Raises many numbers to fixed powers. Knows no key file and no padding. Thread-safe.
 // Time and memory addresses depend on row counts and announced widths alone.
 // A Power or a Root wipes its memory, and must not outlive its engine.
@@ -34,6 +38,14 @@ class Engine {
 
   // The number of rows beyond which a larger call gains no throughput.
   virtual size_t full_rows(size_t modulus_bits) const = 0;
+  // The rows that all callers together must have in their calls for the GPUs' full rate: some are
+  // on the way there, some wait for a block of their key to fill, and some are on the way back.
+  size_t rows_in_flight() const { return gpus().empty() ? 0 : 6 * full_rows(2048); }
+  // How many threads should call it. They sleep while a GPU computes, so they may outnumber the
+  // cores.
+  size_t ThreadsFor(size_t cores) const {
+    return std::max(cores, CeilDivide(rows_in_flight(), kGpuCallRows));
+  }
 
   // Precomputes x -> x^exponent mod modulus. The modulus is secret, and must pass CheckModulus.
   virtual Result<std::unique_ptr<Power>> PreparePower(const Nat& modulus, const Nat& exponent,

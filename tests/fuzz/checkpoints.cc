@@ -38,7 +38,8 @@ struct Example {
       Expect(folder->Begin(settings, inputs).ok(), "a job begins");
       Part part = Must(Part::Open(PartPaths(out, 0), Never));
       saved = {.input = file.mark(), .content_offset = 9, .counts = {.ok = 2, .rejected = 1}};
-      Expect(part.Append(kOutput, kRejects).ok() && part.Save(saved).ok(), "a job saves its work");
+      part.AddToHash(kOutput, kRejects, saved);
+      Expect(part.Write(kOutput, kRejects).ok() && part.Save(saved).ok(), "a job saves its work");
       saved = part.checkpoint();
       Expect(out == stopped || folder->Publish(settings, {}, inputs, {&saved, 1}).ok(), "it ends");
     }
