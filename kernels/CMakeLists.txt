@@ -4,6 +4,7 @@ if(NOT PROJECT_NAME)
   project(bireme_kernels CXX)
   include(settings.cmake)
 endif()
+find_package(Threads REQUIRED)
 
 bireme_library(core
   core/blinding.cc core/factors.cc core/general_root.cc core/inverse.cc core/modulus.cc
@@ -39,10 +40,11 @@ endif()
 bireme_library(emulator emulator/emulated_device.cc emulator/host_arch.cc USES bireme_core)
 
 bireme_library(offload
-  offload/card.cc offload/crossovers.cc offload/fleet.cc offload/flight.cc offload/gpu_engine.cc
-  offload/hybrid_engine.cc offload/key.cc offload/pipe.cc offload/pipe_pool.cc offload/plan.cc
-  offload/self_test.cc offload/table_cache.cc offload/trial.cc
-  USES bireme_rns)
+  offload/backlog.cc offload/card.cc offload/crossovers.cc offload/deadlines.cc offload/fleet.cc
+  offload/flight.cc offload/gpu_engine.cc offload/hybrid_engine.cc offload/key.cc offload/plan.cc
+  offload/self_test.cc offload/shape_choice.cc offload/table_cache.cc offload/table_memory.cc
+  offload/trial.cc
+  USES bireme_rns Threads::Threads)
 bireme_unity(bireme_offload)
 
 bireme_library(engines engines.cc USES bireme_cpu bireme_emulator bireme_gpu bireme_offload)

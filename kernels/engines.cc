@@ -10,6 +10,7 @@
 #include "kernels/cpu/cpu_engine.h"
 #include "kernels/cpu/self_test.h"
 #include "kernels/emulator/emulated_device.h"
+#include "kernels/offload/deadlines.h"
 #include "kernels/offload/gpu_engine.h"
 #include "kernels/offload/hybrid_engine.h"
 
@@ -66,25 +67,30 @@ Opened OpenDevices(const char* name, gpu::Devices devices, const RandomSource& r
 }
 
 Opened OpenCuda(const RandomSource& random, const GpuOptions& options) {
-  BIREME_ASSIGN_OR_RETURN(gpu::Devices devices, gpu::FindCudaDevices());
-  return OpenDevices("cuda", std::move(devices), random, options);
+  Result<gpu::Devices> devices = FindGpus(options);
+  if (!devices.ok()) return UnavailableError(devices.status().message());
+  return OpenDevices("cuda", *std::move(devices), random, options);
 }
 
 Opened OpenEmulator(const RandomSource& random, const GpuOptions& options) {
   gpu::Devices devices;
   devices.push_back(gpu::MakeEmulatedDevice());
-  return OpenDevices("cuda-emulated", std::move(devices), random, options);
+  GpuOptions untimed = options;
+  untimed.tuning_time = {};
+  return OpenDevices("cuda-emulated", std::move(devices), random, untimed);
 }
 
 Opened OpenAuto(const RandomSource& random, const GpuOptions& options) {
   BIREME_ASSIGN_OR_RETURN(auto cpu, OpenCpuEngine(random));
   if (options.gpu_from == GpuOptions::kNever) return cpu;
-  Result<gpu::Devices> devices = gpu::FindCudaDevices();
+  Result<gpu::Devices> devices = FindGpus(options);
   if (devices.ok()) {
     return offload::OpenHybrid("cuda", *std::move(devices), std::move(cpu), options, random);
   }
-  if (options.gpus.empty()) return cpu;
-  return UnavailableError("--gpus names a GPU, but ", devices.status().message());
+  const Status why = devices.status();
+  if (!options.gpus.empty()) return UnavailableError("--gpus names a GPU, but ", why.message());
+  if (why.code() != Code::kNotFound) options.warn(why.message() + "; computing on the CPU alone");
+  return cpu;
 }
 
 constexpr auto kEngines = std::to_array<EngineEntry>({
@@ -111,6 +117,10 @@ Opened OpenEngine(std::string_view name, const RandomSource& random, const GpuOp
                             "; use --engine auto, or see `bireme doctor`");
   }
   return InvalidArgumentError("there is no engine \"", name, "\"; choose one of ", names);
+}
+
+Result<gpu::Devices> FindGpus(const GpuOptions& options) {
+  return offload::FindWithDeadline(gpu::FindCudaDevices, options.timeout);
 }
 
 Opened OpenCpuEngine(const RandomSource& random) {

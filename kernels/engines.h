@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "kernels/core/engine.h"
+#include "kernels/gpu/device.h"
 #include "kernels/offload/options.h"
 
 namespace bireme {
@@ -25,6 +26,9 @@ std::span<const EngineEntry> Engines();
 // other that is missing or fails is an error: no engine ever stands in for one that was named.
 Result<std::unique_ptr<Engine>> OpenEngine(std::string_view name, const RandomSource& random,
                                            const GpuOptions& options = {});
+
+// gpu::FindCudaDevices, with a deadline.
+Result<gpu::Devices> FindGpus(const GpuOptions& options = {});
 
 // The fastest CPU engine of this machine.
 Result<std::unique_ptr<Engine>> OpenCpuEngine(const RandomSource& random);

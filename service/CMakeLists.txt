@@ -29,8 +29,8 @@ target_link_libraries(bireme_command INTERFACE bireme_engines bireme_keys CLI11:
 
 if(BIREME_GRPC)
   bireme_library(server
-    server/address.cc server/banner.cc server/call.cc server/handler.cc server/reloader.cc
-    server/serve.cc server/signals.cc
+    server/address.cc server/banner.cc server/call.cc server/capacity.cc server/handler.cc
+    server/reloader.cc server/serve.cc server/signals.cc
     server/access/callers.cc server/access/client_trust.cc server/access/identity.cc
     server/access/rights.cc server/access/tls.cc
     server/config/config.cc server/config/config_file.cc server/config/file_watch.cc

@@ -42,7 +42,8 @@ bireme_test(kernels_test
   kernels/montgomery_test.cc kernels/power_test.cc kernels/root_test.cc kernels/safety_test.cc
   kernels/rns_test.cc kernels/scalar_test.cc kernels/variants_test.cc)
 bireme_test(gpu_test
-  gpu/bounds_test.cc gpu/engine_test.cc gpu/faults_test.cc gpu/mesh_test.cc gpu/shapes_test.cc
+  gpu/backlog_test.cc gpu/bounds_test.cc gpu/engine_test.cc gpu/faults_test.cc gpu/mesh_test.cc
+  gpu/shape_choice_test.cc gpu/shapes_test.cc gpu/stalls_test.cc
   USES bireme_mesh_engine)
 add_subdirectory(gpu/check)
 bireme_test(wipe_test kernels/wipe_test.cc)
@@ -58,7 +59,8 @@ add_subdirectory(lab)
 add_subdirectory(bench)
 add_subdirectory(fuzz)
 if(BIREME_GRPC)
-  bireme_test(server_test service/key_store_test.cc service/limits_test.cc USES bireme_server)
+  bireme_test(server_test service/capacity_test.cc service/key_store_test.cc service/limits_test.cc
+    USES bireme_server)
   bireme_test(client_test clients/client_test.cc clients/server_process.cc USES bireme_client)
   target_compile_definitions(client_test PRIVATE BIREME_SERVER="$<TARGET_FILE:bireme-server>")
   add_dependencies(client_test bireme-server)

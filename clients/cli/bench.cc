@@ -8,6 +8,7 @@
 #include "clients/cpp/client.h"
 #include "kernels/engines.h"
 #include "kernels/mesh/engine.h"
+#include "service/base/process.h"
 #include "service/bench/contenders.h"
 #include "service/bench/report.h"
 #include "service/bench/signers.h"
@@ -44,16 +45,24 @@ Result<std::vector<Figure>> MeasureShapes(std::vector<Contender> contenders,
                                           const BenchOptions& options) {
   std::fprintf(stderr, "measuring RSA-%zu with %zu primes%s\n", shapes[0].bits, shapes[0].primes,
                shapes.size() > 1 ? ", and its variants" : "");
+  // One thread cannot feed a GPU. So unless told otherwise, every contender gets the whole host.
+  const bool whole_host =
+      options.threads == 0 && std::ranges::any_of(signers.engines, [](const auto& engine) {
+        return engine->rows_in_flight() > kGpuCallRows;
+      });
+  const size_t cores = whole_host ? UsableCores() : std::max<size_t>(options.threads, 1);
   for (const KeyShape& shape : shapes) {
     BIREME_ASSIGN_OR_RETURN(const SecretBytes pem, GenerateKeyPem(shape, options.weak));
     for (const auto& engine : signers.engines) {
-      for (const size_t batch : options.batches) {
+      const size_t threads = whole_host ? engine->ThreadsFor(cores) : cores;
+      for (size_t batch : options.batches) {
+        if (batch == 0 && whole_host && engine->rows_in_flight() > 0) batch = kGpuCallRows;
         BIREME_ASSIGN_OR_RETURN(contenders.emplace_back(),
-                                EngineContender(*engine, pem, batch, options.threads));
+                                EngineContender(*engine, pem, batch, threads));
       }
     }
     if (signers.openssl && &shape == shapes.data()) {
-      BIREME_ASSIGN_OR_RETURN(contenders.emplace_back(), OpenSslContender(pem, options.threads));
+      BIREME_ASSIGN_OR_RETURN(contenders.emplace_back(), OpenSslContender(pem, cores));
     }
   }
   BIREME_ASSIGN_OR_RETURN(const auto samples, Measure(contenders, options.seconds));
@@ -127,11 +136,16 @@ Result<client::ServerInfo> TotalOf(const std::vector<client::Client>& replicas) 
 // Each step has two calls at least, and is long enough to occupy all the servers' threads and GPUs.
 Contender ServerContender(ServerOptions server, const std::vector<client::Client>& replicas,
                           const std::string& key, size_t full_batch, const Setting& setting) {
-  constexpr size_t kMostInFlight = 24'576;  // Within the server's default queue.
-  const size_t items = std::max(64 * setting.threads, 16 * full_batch * replicas.size());
+  constexpr size_t kMostInFlight = 24'576;  // Within the default queue of a server with no GPU.
+  // A GPU's server tells the client how much to keep in flight, and its step must be many times
+  // that.
+  const bool large = full_batch >= client::Options::kMaxBatchSize;
+  const size_t items =
+      std::max(64 * setting.threads, (large ? 64 : 16) * full_batch * replicas.size());
   const size_t calls = std::max<size_t>(2 * replicas.size(), CeilDivide(items, setting.batch));
   server.client.batch_size = setting.batch;
-  server.client.calls_in_flight = std::min({calls, kMostInFlight / setting.batch, size_t{64}});
+  if (!large)
+    server.client.calls_in_flight = std::min({calls, kMostInFlight / setting.batch, size_t{64}});
   const client::Client client(server.address, server.client);
   const std::vector<std::string> digests(calls * setting.batch, std::string(32, 'x'));
   const client::SignScheme scheme = {
@@ -160,7 +174,7 @@ Result<std::vector<Figure>> MeasureServer(BenchOptions options, const std::strin
                           OpenSigners(EnginesOr(options, options.mesh ? "cuda" : engine), options));
   std::vector<Contender> contenders;
   for (size_t batch : options.batches) {
-    if (batch == 0) batch = std::max(client::Options().batch_size, key.info.full_batch);
+    if (batch == 0) batch = std::max<size_t>(256, key.info.full_batch);
     const Setting setting{.engine = info.engine,
                           .served = true,
                           .bits = key.info.bits,

@@ -66,7 +66,7 @@ struct BenchOptions {
   size_t exponent_bits = 0;  // These two as in KeyShape, for the variants that have them.
   std::vector<Word> exponents;
   std::vector<size_t> batches = {0};  // 0 is enough to fill the engine.
-  size_t threads = 1;
+  size_t threads = 0;                 // 0 if not given.
   GpuOptions gpu;
   bool mesh = false;  // Whether the GPU engines take Pearson's mesh kernel.
   double seconds = 1;

@@ -10,7 +10,6 @@
 #include "clients/cli/commands.h"
 #include "clients/cli/output.h"
 #include "kernels/engines.h"
-#include "kernels/gpu/device.h"
 #include "service/base/process.h"
 #include "service/bench/contenders.h"
 
@@ -26,7 +25,9 @@ constexpr bool kHasMpi = BIREME_HAS_MPI != 0;
 // Opens the engine, which runs its self-test.
 Json WithVerdict(Json subject, const EngineEntry& entry, std::vector<int> gpus = {}) {
   const GpuOptions options{.gpus = std::move(gpus), .tensor_from = GpuOptions::kNever};
-  const Status status = entry.open(SystemRandom, options).status();
+  const Result<std::unique_ptr<Engine>> engine = entry.open(SystemRandom, options);
+  const Status status = engine.status();
+  if (engine.ok() && !options.gpus.empty()) subject["shapes"] = (*engine)->gpu_shapes();
   subject["available"] = status.ok() || status.code() == Code::kInternal;
   if (subject["available"]) subject["self_test"] = status.ok() ? "passed" : "failed";
   if (!status.ok()) subject["reason"] = status.message();
@@ -35,7 +36,7 @@ Json WithVerdict(Json subject, const EngineEntry& entry, std::vector<int> gpus =
 
 Json ExamineGpus(const EngineEntry& cuda) {
   Json gpus = Json::array();
-  const Result<gpu::Devices> devices = gpu::FindCudaDevices();
+  const Result<gpu::Devices> devices = FindGpus();
   if (!devices.ok()) {
     for (const std::string& model : NvidiaGpuModels()) {
       gpus.push_back({{"index", gpus.size()},
@@ -131,6 +132,9 @@ std::string ToText(const Json& report) {
   for (const Json& gpu : report["gpus"]) {
     lines += fmt::format("gpu {:<6}{}: {}\n", gpu["index"].get<int>(), text(gpu["description"]),
                          verdict(gpu));
+    if (!gpu.contains("shapes")) continue;
+    lines += fmt::format("shapes    {}\n",
+                         fmt::join(gpu["shapes"].get<std::vector<std::string>>(), ", "));
   }
   return lines + "mpi       " + DescribeMpi(report) + "\n";
 }

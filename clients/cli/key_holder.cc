@@ -56,6 +56,7 @@ Result<std::unique_ptr<KeyHolder>> OpenKey(const KeyOptions& options) {
   GpuOptions gpu = options.gpu;
   gpu.gpu_from = gpu.gpu_from.value_or(GpuOptions::kNever);
   gpu.tensor_from = gpu.tensor_from.value_or(GpuOptions::kNever);
+  gpu.tuning_time = {};
   BIREME_ASSIGN_OR_RETURN(auto engine, OpenEngine(options.engine, SystemRandom, gpu));
   BIREME_ASSIGN_OR_RETURN(PrivateKey key,
                           LoadKeyFile(path, PassphraseFrom(options.password_file), options.weak));

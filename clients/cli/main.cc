@@ -235,7 +235,8 @@ void AddBench(CLI::App& bireme, Action& action) {
           ->check(CLI::IsMember(VariantNames()));
   AddVariantParameters(app, options->exponent_bits, options->exponents);
   add_list("--batch", options->batches, 65536, "Operations in a call (default: a full batch)");
-  AddThreads(app, options->threads, "Threads for each engine (default: 1)");
+  AddThreads(app, options->threads,
+             "Threads for each engine (default: 1, or with a GPU all cores)");
   AddGpuOptions(app, options->gpu, &options->mesh);
   app.add_option("--seconds", options->seconds, "Time for each row of the result (default: 1)")
       ->check(CLI::Range(0.0, 3600.0).description(""));

@@ -67,6 +67,7 @@ OrderedJson ToJson(const Report& report) {
     server.update({{"version", info->version},
                    {"engine", info->engine},
                    {"threads", info->threads},
+                   {"gpu_failures", info->gpu_failures},
                    {"caller", info->caller},
                    {"queue_depth", info->queue_depth},
                    {"reload_problems", info->reload_problems}});
@@ -108,6 +109,7 @@ std::string ToText(const Report& report) {
     add("version", info->version);
     add("engine",
         Concat(info->engine, ", ", info->threads, info->threads == 1 ? " thread" : " threads"));
+    for (const std::string& why : info->gpu_failures) add("gpu", "out of service: " + why);
     add("caller",
         info->caller.empty() ? "anyone: this server does not authenticate" : info->caller);
     add("queue", Concat(info->queue_depth, " waiting"));

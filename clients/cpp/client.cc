@@ -108,7 +108,8 @@ Result<ServerInfo> Client::GetServerInfo() const {
                     .cpu_time = std::chrono::milliseconds(reply->cpu_millis()),
                     .caller = reply->caller(),
                     .queue_depth = reply->queue_depth(),
-                    .reload_problems = reply->reload_problems()};
+                    .reload_problems = reply->reload_problems(),
+                    .gpu_failures = {reply->gpu_failures().begin(), reply->gpu_failures().end()}};
 }
 
 Result<std::string> Client::Sign(const std::string& key, std::string_view message,

@@ -69,6 +69,7 @@ struct ServerInfo {
   std::string caller;          // As whom it knows this client. Empty if it does not authenticate.
   size_t queue_depth = 0;      // The operations that are waiting.
   size_t reload_problems = 0;  // The files and settings that its last reload could not take.
+  std::vector<std::string> gpu_failures;  // For each GPU that is out of service, what went wrong.
 };
 
 struct Options {
@@ -77,8 +78,9 @@ struct Options {
   // The same for each of the calls into which the ...Many functions split their work.
   std::chrono::milliseconds batch_timeout = std::chrono::minutes(10);
   // The items in each such call, at most kMaxBatchSize, and how many calls are in flight at once.
-  size_t batch_size = 256;
-  size_t calls_in_flight = 4;
+  // With 0 they are 256 and 4, until a server says that its GPUs need more.
+  size_t batch_size = 0;
+  size_t calls_in_flight = 0;
 
   // TLS is used if any of these five is set. The files are PEM.
   bool tls = false;

@@ -21,6 +21,11 @@ using std::chrono::milliseconds;
 constexpr milliseconds kFirstPause(10);
 constexpr milliseconds kLongestPause(1000);
 
+// Unless the options say otherwise. Each call in flight has a thread.
+constexpr size_t kFewestItems = 256;
+constexpr size_t kFewestCalls = 4;
+constexpr size_t kMostCalls = 256;
+
 Deadline After(milliseconds timeout) {
   return std::chrono::system_clock::now() + std::min<milliseconds>(timeout, std::chrono::years(1));
 }
@@ -59,10 +64,7 @@ Connection::Connection(std::string address, const Options& options)
     : address_(std::move(address)),
       options_(options),
       credentials_(std::make_shared<Credentials>(options)),
-      directory_(address_) {
-  options_.batch_size = std::clamp<size_t>(options.batch_size, 1, Options::kMaxBatchSize);
-  options_.calls_in_flight = std::max<size_t>(options.calls_in_flight, 1);
-}
+      directory_(address_) {}
 
 Connection::Connection(const Connection& whole, const Listing& server)
     : address_(server.entries.front().text),
@@ -109,32 +111,56 @@ Result<bool> Connection::CheckHealth() const {
   return health.value() == kServing;
 }
 
+Connection::Batching Connection::BatchingFor(size_t count) const {
+  const size_t wanted = std::min<size_t>(items_in_flight_, count);
+  size_t batch = options_.batch_size;
+  // Sixteen calls or more, so that the server's threads share even a short run.
+  if (batch == 0) batch = std::max(wanted / 16, kFewestItems);
+  batch = std::min(batch, Options::kMaxBatchSize);
+  size_t calls = options_.calls_in_flight;
+  if (calls == 0) calls = std::clamp((wanted + batch - 1) / batch, kFewestCalls, kMostCalls);
+  return {.batch_size = batch, .calls = calls};
+}
+
+void Connection::NoteItemsInFlight(size_t for_each_server) const {
+  const std::scoped_lock lock(mutex_);
+  items_in_flight_ = for_each_server * link_->servers;
+}
+
 Client::Results Connection::InBatches(size_t count, const Send& send) const {
   Client::Results results(count, Error{.code = ErrorCode::kInternal});
   std::mutex mutex;
   size_t next = 0;
   std::optional<Error> failure;
-  const auto send_batches = [&] {
+  // Returns false if there was none left to send.
+  const auto send_batch = [&] {
     std::unique_lock lock(mutex);
-    while (next < count && !failure) {
-      const size_t first = next;
-      const auto part =
-          std::span(results).subspan(first, std::min(options_.batch_size, count - first));
-      next += part.size();
-      lock.unlock();
-      const std::optional<Error> error = Unpack(send(first, part.size()), part);
-      if (error) std::ranges::fill(part, *error);
-      lock.lock();
-      if (!failure) failure = error;
-    }
+    if (next == count || failure) return false;
+    const size_t first = next;
+    const auto part =
+        std::span(results).subspan(first, std::min(BatchingFor(count).batch_size, count - first));
+    next += part.size();
+    lock.unlock();
+    Result<v1::BatchResponse> reply = send(first, part.size());
+    if (reply.ok()) NoteItemsInFlight(reply->items_in_flight());
+    const std::optional<Error> error = Unpack(std::move(reply), part);
+    if (error) std::ranges::fill(part, *error);
+    lock.lock();
+    if (!failure) failure = error;
+    return true;
   };
 
+  const auto send_all = [&] {
+    while (send_batch()) continue;
+  };
   std::vector<std::future<void>> others;
-  for (size_t i = 1; i < options_.calls_in_flight && i * options_.batch_size < count; ++i) {
-    // If no thread can be had, this one sends them all.
-    others.push_back(std::async(std::launch::async | std::launch::deferred, send_batches));
-  }
-  send_batches();
+  do {
+    const auto [batch_size, calls] = BatchingFor(count);
+    while (others.size() + 1 < calls && (others.size() + 1) * batch_size < count) {
+      // If no thread can be had, this one sends them all.
+      others.push_back(std::async(std::launch::async | std::launch::deferred, send_all));
+    }
+  } while (send_batch());
   for (std::future<void>& other : others) other.get();
   if (failure) std::ranges::fill(std::span(results).subspan(next), *failure);
   return results;
@@ -198,6 +224,7 @@ Result<std::shared_ptr<const Connection::Link>> Connection::LinkFor(
       OpenChannel(target, credentials.tls.get(),
                   options_.server_name.empty() ? listing.hosts : std::vector{options_.server_name});
   link_ = std::make_shared<Link>(Link{.listing = *current,
+                                      .servers = listing.Split().size(),
                                       .tls = credentials.tls,
                                       .channel = channel,
                                       .stub = v1::Rsa::NewStub(channel)});

@@ -1,6 +1,7 @@
 // Calls to the servers: deadlines, repeats, and the splitting of batches. Private to the client.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -50,11 +51,20 @@ class Connection {
   // A channel, and what it was made from. Calls keep the one on which they began.
   struct Link {
     std::shared_ptr<const Listing> listing;
+    size_t servers;
     std::shared_ptr<const TlsFiles> tls;
     std::shared_ptr<grpc::Channel> channel;
     std::unique_ptr<Stub> stub;
   };
   using Attempt = std::function<grpc::Status(const Link&, grpc::ClientContext&)>;
+
+  struct Batching {
+    size_t batch_size;
+    size_t calls;
+  };
+  // For `count` items: as the options say, or else by what the servers last asked for.
+  Batching BatchingFor(size_t count) const;
+  void NoteItemsInFlight(size_t for_each_server) const;
 
   // Tries again, with growing pauses, for as long as the server is overloaded.
   std::optional<Error> Repeat(const google::protobuf::Message& request,
@@ -69,6 +79,7 @@ class Connection {
   mutable Directory directory_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const Link> link_;
+  mutable std::atomic<size_t> items_in_flight_ = 0;
 };
 
 }  // namespace bireme::client

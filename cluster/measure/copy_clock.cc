@@ -12,10 +12,10 @@ class WatchedStream final : public gpu::Stream {
 
   Status Copy(std::span<const uint32_t> from, uint32_t* to) override {
     if (!clock_.running) return stream_->Copy(from, to);
-    BIREME_RETURN_IF_ERROR(stream_->Wait(/*soon=*/true));
+    BIREME_RETURN_IF_ERROR(stream_->Wait());
     const Stopwatch watch;
     BIREME_RETURN_IF_ERROR(stream_->Copy(from, to));
-    BIREME_RETURN_IF_ERROR(stream_->Wait(/*soon=*/true));
+    BIREME_RETURN_IF_ERROR(stream_->Wait());
     clock_.seconds += watch.seconds();
     return {};
   }
@@ -24,10 +24,10 @@ class WatchedStream final : public gpu::Stream {
   Status Run(gpu::Stage stage, const gpu::Launch& launch) override {
     return stream_->Run(stage, launch);
   }
-  Status Wait(bool soon) override { return stream_->Wait(soon); }
-  Result<std::vector<int>> FailedRows(const gpu::Launch& launch) override {
-    return stream_->FailedRows(launch);
+  Result<double> Time(gpu::Stage stage, const gpu::Launch& launch) override {
+    return stream_->Time(stage, launch);
   }
+  Status Wait() override { return stream_->Wait(); }
 
  private:
   std::unique_ptr<gpu::Stream> stream_;

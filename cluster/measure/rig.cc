@@ -16,7 +16,7 @@ namespace {
 
 Result<gpu::Devices> FindDevices(const std::string& engine) {
   if (engine == "cuda") {
-    Result<gpu::Devices> devices = gpu::FindCudaDevices();
+    Result<gpu::Devices> devices = FindGpus();
     return devices.ok() ? std::move(devices)
                         : About("engine cuda is not available", devices.status());
   }
@@ -58,7 +58,9 @@ Status OpenOnGpus(Rig& rig, size_t local_rank) {
     return {};
   }
 
-  if (asked.kernel != "auto") options.kernels = asked.kernel == "tensor" ? kTensor : kChannel;
+  if (asked.kernel == "tensor") options.kernels = kTensor;
+  if (asked.kernel == "mma") options.kernels = kMma;
+  if (asked.kernel == "channel") options.kernels = kChannel;
   if (asked.tensor_from != 0) options.tensor_from = asked.tensor_from;
   options.warn = [&rig](std::string_view line) {
     Warn(line);

@@ -14,6 +14,16 @@ groups:
             Suspect the memory, the CPU or the GPU. Take this server out of service, read its log,
             and run `bireme doctor` on its host.
 
+      - alert: BiremeGpuOutOfService
+        expr: bireme_gpus_out_of_service > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} has lost a GPU"
+          description: >-
+            Its other GPUs or its CPU have taken over, at a lower rate. `bireme status` says what
+            went wrong. Check the card, and restart the server.
+
       - alert: BiremeDown
         expr: up{job="bireme"} == 0
         for: 2m

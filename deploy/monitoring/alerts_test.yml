@@ -37,6 +37,22 @@ tests:
             value: 1
       - {expr: *firing, eval_time: 36m, exp_samples: []}
 
+  - name: a GPU is out of service
+    interval: 1m
+    input_series:
+      - *up
+      - series: bireme_gpus_out_of_service{instance="bad"}
+        values: 0x4 1x10
+      - series: bireme_gpus_out_of_service{instance="good"}
+        values: 0x15
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m, exp_samples: []}
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - labels: '{alertname="BiremeGpuOutOfService", instance="bad"}'
+            value: 1
+
   - name: a server is down, unlike one that restarts or another job's
     interval: 1m
     input_series:

@@ -33,6 +33,12 @@ class Engine {
   virtual std::string_view name() const = 0;
   // The GPUs in use, in a few words; empty if there are none.
   virtual std::string gpus() const { return ""; }
+  // The shapes that they have chosen for their throughput kernels, card by card.
+  virtual std::vector<std::string> gpu_shapes() const { return {}; }
+  // For each GPU that is out of service, its number and what went wrong.
+  virtual std::vector<std::string> gpu_failures() const { return {}; }
+  // False once it has lost all that it can compute on.
+  virtual bool in_service() const { return true; }
   // The engine that does this one's work on the CPU.
   virtual const Engine& host() const { return *this; }
 

@@ -28,6 +28,8 @@ class Root {
   // With so many rows waiting, the most that a call should have. More gain no throughput, and would
   // be better left to another thread.
   virtual size_t RowsPerCall(size_t waiting) const = 0;
+  // The rows that fill the engine once, even if it is not yet ready to take so many of this key.
+  virtual size_t full_rows() const { return RowsPerCall(SIZE_MAX); }
 
   // Replaces each row by its root, and returns a status for each. A row that is not below n, or
   // whose result fails the check, becomes zero. Requires: the rows are as wide as n.

@@ -1,5 +1,6 @@
 #include "kernels/emulator/emulated_device.h"
 
+#include <chrono>
 #include <utility>
 
 #include "kernels/core/secret.h"
@@ -71,16 +72,13 @@ class EmulatedStream final : public Stream {
     return {};
   }
 
-  Status Wait(bool /*soon*/) override { return {}; }
-
-  Result<std::vector<int>> FailedRows(const Launch& launch) override {
-    std::vector<int> rows;
-    for (int row = 0; row < launch.rows; ++row) {
-      // Public: only a fault fails a row, and the caller is told of it.
-      if (Declassify(launch.verdicts[row]) != 1) rows.push_back(row);
-    }
-    return rows;
+  Result<double> Time(Stage stage, const Launch& launch) override {
+    const auto start = std::chrono::steady_clock::now();
+    BIREME_RETURN_IF_ERROR(Run(stage, launch));
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
+
+  Status Wait() override { return {}; }
 };
 
 class EmulatedDevice final : public Device {

@@ -114,19 +114,27 @@ struct HostArch {
 
   static void FenceSharedForWgmma() {}
 
+  template <int K>
+  static void FenceForWgmma(V (& /*a*/)[K]) {}
+
   // One warp's 16 of the 64 rows.
-  template <int kCores, int D, int K>
-  static void Wgmma(V (&d)[D], const V (&a)[K], const uint32_t* matrix) {
+  template <int kCores, int kFrom, int kTo, int D>
+  static void StartWgmmas(V (&d)[D], const V* a, const uint32_t* matrix) {
     for (int i = 0; i < D; i += 4, matrix += kCores * rns::kCoreWords) {
       V tile[4] = {};
-      for (int k = 0; k < K; k += 4) {
+      if constexpr (kFrom > 0) std::copy_n(d + i, 4, tile);
+      for (int step = kFrom; step < kTo; ++step) {
+        const V* const four = a + 4 * (step - kFrom);
         V b[2];
-        LoadCores<2, rns::kCoreWords>(b, matrix + k / 2 * rns::kCoreWords);
-        Mma(tile, a[k], a[k + 1], a[k + 2], a[k + 3], b[0], b[1]);
+        LoadCores<2, rns::kCoreWords>(b, matrix + 2 * step * rns::kCoreWords);
+        Mma(tile, four[0], four[1], four[2], four[3], b[0], b[1]);
       }
       std::copy_n(tile, 4, d + i);
     }
   }
+
+  template <int kLater, int D>
+  static void AwaitWgmmas(V (& /*d*/)[D]) {}
 };
 
 }  // namespace bireme::gpu

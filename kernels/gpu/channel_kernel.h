@@ -106,12 +106,11 @@ class ChannelMachine {
     Extend();
   }
 
-  BIREME_DEVICE void StartPower() {
-    x_[0] = x_[1] = b_one_;
-    x_[2] = x_[3] = a_one_;
+  BIREME_DEVICE void StartPower(V digit) {
     if constexpr (kHoldsTable) {
       BIREME_UNROLLED for (int e = 1; e < kEntries; ++e) A::LoadFour(table_[e], Entry(e), thread_);
     }
+    Choose<0, kEntries>(x_, digit);
   }
 
   BIREME_DEVICE void Square() {
@@ -125,7 +124,8 @@ class ChannelMachine {
     Multiply(y);
   }
 
-  BIREME_DEVICE void MultiplyByPower(V digit) {
+  BIREME_DEVICE void Window(V digit) {
+    BIREME_ROLLED for (int i = 0; i < kWindow; ++i) Square();
     V y[4];
     Choose<0, kEntries>(y, digit);
     Multiply(y);

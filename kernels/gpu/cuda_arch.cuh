@@ -131,19 +131,33 @@ struct CudaArch {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
 
-  // d = a times D / 4 tiles of kCores cores in shared memory. Four warps call it together.
-  template <int kCores, int D, int K>
-  static BIREME_DEVICE void Wgmma(V (&d)[D], V (&a)[K], const uint32_t* matrix) {
+  // Must come between the writing of `a` and its use by wgmma. Four warps call these three
+  // together.
+  template <int K>
+  static BIREME_DEVICE void FenceForWgmma(V (&a)[K]) {
+    Pin(a);
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  }
+
+  // Starts d = a times D / 4 tiles of kCores cores in shared memory, as one group. It takes only
+  // the steps from kFrom to kTo, each of two cores and four registers of `a`; past step 0 it adds
+  // to d.
+  template <int kCores, int kFrom, int kTo, int D>
+  static BIREME_DEVICE void StartWgmmas(V (&d)[D], const V* a, const uint32_t* matrix) {
     // The address, and the distances to the next core and the next tile, in units of 16 bytes.
     const V64 descriptor =
         (SharedAddress(matrix) >> 4 & 0x3FFF) | V64{8} << 16 | V64{8 * kCores} << 32;
-    Pin(a);
-    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-    StartWgmma</*kAdd=*/false>(d, a, descriptor);
-    BIREME_UNROLLED for (int i = 4; i < K; i += 4) {
-      StartWgmma</*kAdd=*/true>(d, a + i, descriptor + 4 * i);
+    StartWgmma</*kAdd=*/(kFrom > 0)>(d, a, descriptor + 16 * kFrom);
+    BIREME_UNROLLED for (int i = 1; i < kTo - kFrom; ++i) {
+      StartWgmma</*kAdd=*/true>(d, a + 4 * i, descriptor + 16 * (kFrom + i));
     }
-    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+  }
+
+  // Waits for the group that gives d, after which kLater more have been started.
+  template <int kLater, int D>
+  static BIREME_DEVICE void AwaitWgmmas(V (&d)[D]) {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kLater) : "memory");
     Pin(d);
   }
 
@@ -153,10 +167,11 @@ struct CudaArch {
   }
 
   // While a wgmma runs, its registers are the tensor core's. This keeps other uses out of that
-  // span.
+  // span. With a range-based loop, nvcc may put x in local memory and run the wgmmas one by one.
   template <int N>
   static BIREME_DEVICE void Pin(V (&x)[N]) {
-    BIREME_UNROLLED for (V& each : x) asm volatile("" : "+r"(each) : : "memory");
+    // NOLINTNEXTLINE(modernize-loop-convert)
+    BIREME_UNROLLED for (int i = 0; i < N; ++i) asm volatile("" : "+r"(x[i]) : : "memory");
   }
 };
 

@@ -1,14 +1,12 @@
 // device.h on the CUDA runtime and Thrust.
 #include <cuda_runtime.h>
-#include <thrust/copy.h>
-#include <thrust/device_malloc_allocator.h>
-#include <thrust/device_vector.h>
 #include <thrust/execution_policy.h>
 #include <thrust/for_each.h>
 #include <thrust/iterator/counting_iterator.h>
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <tuple>
@@ -31,10 +29,6 @@ __global__ void __launch_bounds__(kRowThreads) RowKernel(const __grid_constant__
   const int index = static_cast<int>(blockIdx.x * kRowThreads + threadIdx.x);
   if (index < step.count()) step(index);
 }
-
-struct Failed {
-  BIREME_HOST_DEVICE bool operator()(uint32_t verdict) const { return verdict != 1; }
-};
 
 void Check(cudaError_t error) {
   if (error != cudaSuccess) throw thrust::system_error(error, thrust::cuda_category());
@@ -63,40 +57,28 @@ Status On(int device, Body body) {
   }
 }
 
-// On a lost device Thrust's own allocator says that memory has run out, and throws from a
-// destructor, which ends the program.
-template <class T>
-struct Allocator : thrust::device_malloc_allocator<T> {
-  static thrust::device_ptr<T> allocate(size_t count) {
-    void* data = nullptr;
-    Check(cudaMalloc(&data, count * sizeof(T)));
-    return thrust::device_ptr<T>(static_cast<T*>(data));
-  }
-  static void deallocate(thrust::device_ptr<T> data, size_t /*count*/) { cudaFree(data.get()); }
-};
-
-template <class T>
-using DeviceVector = thrust::device_vector<T, Allocator<T>>;
-
 class DeviceMemory final : public Memory {
  public:
-  DeviceMemory(int device, size_t words) : device_(device), vector_(words) {
-    Check(cudaStreamSynchronize(nullptr));  // Our streams do not wait for Thrust's zeros.
+  DeviceMemory(int device, size_t words) : device_(device) {
+    void* data = nullptr;
+    Check(cudaMalloc(&data, words * sizeof(uint32_t)));
+    words_ = {static_cast<uint32_t*>(data), words};
   }
 
   ~DeviceMemory() override {
     // A lost device can neither be wiped nor read.
     std::ignore = On(device_, [this] {
-      Check(cudaMemset(words().data(), 0, words().size_bytes()));
+      Check(cudaMemset(words_.data(), 0, words_.size_bytes()));
       Check(cudaStreamSynchronize(nullptr));
+      Check(cudaFree(words_.data()));
     });
   }
 
-  std::span<uint32_t> words() override { return {vector_.data().get(), vector_.size()}; }
+  std::span<uint32_t> words() override { return words_; }
 
  private:
   int device_;
-  DeviceVector<uint32_t> vector_;
+  std::span<uint32_t> words_;
 };
 
 class PinnedMemory final : public Memory {
@@ -119,88 +101,121 @@ class PinnedMemory final : public Memory {
   std::span<uint32_t> words_;
 };
 
+// A block of the throughput kernel takes a whole SM for milliseconds. So it goes to a second stream
+// of CUDA's, with a lower priority, and an SM that falls free first serves the short kernels.
 class CudaStream final : public Stream {
  public:
   explicit CudaStream(int device) : device_(device) {}
 
   ~CudaStream() override {
     std::ignore = On(device_, [this] {
-      if (finished_ != nullptr) cudaEventDestroy(finished_);
-      if (stream_ != nullptr) cudaStreamDestroy(stream_);
+      for (cudaEvent_t event : {started_, finished_, handed_over_}) {
+        if (event != nullptr) cudaEventDestroy(event);
+      }
+      for (cudaStream_t stream : {urgent_, yielding_}) {
+        if (stream != nullptr) cudaStreamDestroy(stream);
+      }
     });
   }
 
   void Open() {
-    Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
-    Check(cudaEventCreateWithFlags(&finished_, cudaEventBlockingSync | cudaEventDisableTiming));
+    int lowest = 0;
+    int highest = 0;
+    Check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    Check(cudaStreamCreateWithPriority(&urgent_, cudaStreamNonBlocking, highest));
+    Check(cudaStreamCreateWithPriority(&yielding_, cudaStreamNonBlocking, lowest));
+    Check(cudaEventCreate(&started_));
+    Check(cudaEventCreateWithFlags(&finished_, cudaEventBlockingSync));
+    Check(cudaEventCreateWithFlags(&handed_over_, cudaEventDisableTiming));
   }
 
   Status Copy(std::span<const uint32_t> from, uint32_t* to) override {
     return On(device_, [&] {
-      Check(cudaMemcpyAsync(to, from.data(), from.size_bytes(), cudaMemcpyDefault, stream_));
+      Check(cudaMemcpyAsync(to, from.data(), from.size_bytes(), cudaMemcpyDefault, urgent_));
     });
   }
 
   Status Zero(std::span<uint32_t> words) override {
     return On(device_,
-              [&] { Check(cudaMemsetAsync(words.data(), 0, words.size_bytes(), stream_)); });
+              [&] { Check(cudaMemsetAsync(words.data(), 0, words.size_bytes(), urgent_)); });
   }
 
   Status Run(Stage stage, const Launch& launch) override {
     return On(device_, [&] {
-      if (stage == Stage::kPack) ForEach(Pack{launch});
-      if (stage == Stage::kOperate) Exponentiate(launch, kOperation);
-      if (stage == Stage::kRecombine) ForEachRow(Recombine{launch});
-      if (stage == Stage::kReencrypt) Exponentiate(launch, kCheck);
-      if (stage == Stage::kVerify) ForEachRow(Verify{launch});
-      if (stage == Stage::kUnpack) ForEach(Unpack{launch});
-      Check(cudaGetLastError());
+      if (stage != Stage::kOperate || !launch.yields) {
+        Start(stage, launch);
+        return;
+      }
+      HandOver(urgent_, yielding_);
+      Exponentiate(launch, kOperation, yielding_);
+      HandOver(yielding_, urgent_);
     });
   }
 
-  Status Wait(bool soon) override {
-    return On(device_, [&] {
-      if (!soon) Check(cudaEventRecord(finished_, stream_));
-      Check(soon ? cudaStreamSynchronize(stream_) : cudaEventSynchronize(finished_));
-    });
-  }
-
-  Result<std::vector<int>> FailedRows(const Launch& launch) override {
-    std::vector<int> rows;
+  Result<double> Time(Stage stage, const Launch& launch) override {
+    float milliseconds = 0;
     BIREME_RETURN_IF_ERROR(On(device_, [&] {
-      DeviceVector<int> failed(launch.rows);
-      Allocator<char> scratch;
-      const thrust::counting_iterator<int> first(0);
-      const auto end = thrust::copy_if(thrust::cuda::par(scratch), first, first + launch.rows,
-                                       launch.verdicts, failed.begin(), Failed());
-      rows.resize(end - failed.begin());
-      thrust::copy(failed.begin(), end, rows.begin());
+      Check(cudaEventRecord(started_, urgent_));
+      Start(stage, launch);
+      Finish();
+      Check(cudaEventElapsedTime(&milliseconds, started_, finished_));
     }));
-    return rows;
+    return milliseconds / 1e3;
+  }
+
+  Status Wait() override {
+    return On(device_, [this] { Finish(); });
   }
 
  private:
+  void Start(Stage stage, const Launch& launch) const {
+    if (stage == Stage::kPack) ForEach(Pack{launch});
+    if (stage == Stage::kOperate) Exponentiate(launch, kOperation, urgent_);
+    if (stage == Stage::kRecombine) ForEachRow(Recombine{launch});
+    if (stage == Stage::kReencrypt) Exponentiate(launch, kCheck, urgent_);
+    if (stage == Stage::kVerify) ForEachRow(Verify{launch});
+    if (stage == Stage::kUnpack) ForEach(Unpack{launch});
+  }
+
+  void Finish() const {
+    Check(cudaEventRecord(finished_, urgent_));
+    Check(cudaEventSynchronize(finished_));
+  }
+
+  void HandOver(cudaStream_t from, cudaStream_t to) const {
+    Check(cudaEventRecord(handed_over_, from));
+    Check(cudaStreamWaitEvent(to, handed_over_));
+  }
+
   template <class Step>
   void ForEach(const Step& step) const {
-    thrust::for_each_n(thrust::cuda::par_nosync.on(stream_), thrust::counting_iterator<int>(0),
+    thrust::for_each_n(thrust::cuda::par_nosync.on(urgent_), thrust::counting_iterator<int>(0),
                        step.count(), step);
+    Check(cudaGetLastError());
   }
 
   template <class Step>
   void ForEachRow(const Step& step) const {
-    RowKernel<<<(step.count() + kRowThreads - 1) / kRowThreads, kRowThreads, 0, stream_>>>(step);
+    RowKernel<<<(step.count() + kRowThreads - 1) / kRowThreads, kRowThreads, 0, urgent_>>>(step);
+    Check(cudaGetLastError());
   }
 
-  void Exponentiate(const Launch& launch, Pass pass) const {
+  static void Exponentiate(const Launch& launch, Pass pass, cudaStream_t stream) {
     const dim3 grid(launch.block_count, launch.layout.primes);
     const size_t words = kShapes[launch.shape].SharedWordsFor(launch.warps, launch.near);
-    CudaKernelFor(launch.shape)<<<grid, 32 * launch.warps, 4 * words, stream_>>>(launch, pass);
+    CudaKernelFor(launch.shape)<<<grid, 32 * launch.warps, 4 * words, stream>>>(launch, pass);
+    Check(cudaGetLastError());
   }
 
   int device_;
-  cudaStream_t stream_ = nullptr;
+  cudaStream_t urgent_ = nullptr;
+  cudaStream_t yielding_ = nullptr;
+  cudaEvent_t started_ = nullptr;
   cudaEvent_t finished_ = nullptr;
+  cudaEvent_t handed_over_ = nullptr;
 };
+
+std::string VersionOf(int number) { return Concat(number / 1000, ".", number % 1000 / 10); }
 
 class CudaDevice final : public Device {
  public:
@@ -214,7 +229,7 @@ class CudaDevice final : public Device {
              .name = properties.name,
              .architecture = 10 * properties.major + properties.minor,
              .sms = properties.multiProcessorCount,
-             .driver = Concat(driver / 1000, ".", driver % 1000 / 10),
+             .driver = VersionOf(driver),
              .bus_id = bus_id.data(),
              .shared_words = static_cast<int>(properties.sharedMemPerBlockOptin / 4),
              .max_warps = properties.maxThreadsPerBlock / 32};
@@ -257,16 +272,22 @@ class CudaDevice final : public Device {
 Result<Devices> FindCudaDevices() {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
-    return UnavailableError("there is no GPU with an NVIDIA driver");
+    if (!HasNvidiaDeviceFile()) return NotFoundError("there is no GPU with an NVIDIA driver");
+    return UnavailableError("the NVIDIA driver's library, libcuda.so.1, cannot be loaded");
   }
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
   if (error == cudaErrorInsufficientDriver) {
-    return UnavailableError("the NVIDIA driver is too old for CUDA ", CUDART_VERSION / 1000,
-                            " (update it, or build with an older CUDA)");
+    return UnavailableError("the NVIDIA driver is for CUDA ", VersionOf(driver),
+                            ", and too old for this build, which has CUDA ",
+                            VersionOf(CUDART_VERSION),
+                            " (update it, or use a build with CUDA 12: see deploy/package.sh)");
   }
   if (error != cudaSuccess || count == 0) {
-    return UnavailableError("the NVIDIA driver finds no GPU (", cudaGetErrorString(error), ")");
+    const bool hidden =
+        error == cudaErrorNoDevice && std::getenv("CUDA_VISIBLE_DEVICES") != nullptr;
+    return Status(hidden ? Code::kNotFound : Code::kUnavailable,
+                  Concat("the NVIDIA driver finds no GPU (", cudaGetErrorString(error), ")"));
   }
   Devices devices;
   try {

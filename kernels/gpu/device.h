@@ -4,6 +4,8 @@
 // use.
 #pragma once
 
+#include <unistd.h>
+
 #include <memory>
 #include <span>
 #include <string>
@@ -32,7 +34,7 @@ struct DeviceInfo {
   }
 };
 
-// Wiped when destroyed.
+// Its first contents are unknown. Wiped when destroyed.
 class Memory {
  public:
   virtual ~Memory() = default;
@@ -43,6 +45,7 @@ enum class Place : uint8_t { kDevice, kPinned };
 
 // The steps of a launch, in order. See row_steps.h and exponentiate.h.
 enum class Stage : uint8_t { kPack, kOperate, kRecombine, kReencrypt, kVerify, kUnpack };
+inline constexpr int kStages = 6;
 
 // Runs its commands in order, some time before Wait returns. For one thread at a time.
 class Stream {
@@ -53,11 +56,10 @@ class Stream {
   virtual Status Copy(std::span<const uint32_t> from, uint32_t* to) = 0;
   virtual Status Zero(std::span<uint32_t> device_words) = 0;
   virtual Status Run(Stage stage, const Launch& launch) = 0;
-  // If `soon`, it spins rather than sleeps.
-  virtual Status Wait(bool soon) = 0;
-
-  // The rows whose verdict is not 1, in order. Requires: nothing is pending.
-  virtual Result<std::vector<int>> FailedRows(const Launch& launch) = 0;
+  // Runs the stage and waits for it. Returns the seconds that it took by the device's own clock.
+  virtual Result<double> Time(Stage stage, const Launch& launch) = 0;
+  // It sleeps, and never spins.
+  virtual Status Wait() = 0;
 };
 
 // Thread-safe. It must outlive its memory and its streams.
@@ -72,7 +74,11 @@ class Device {
 
 using Devices = std::vector<std::unique_ptr<Device>>;
 
-// Every NVIDIA GPU of this machine, or the reason why there is none.
+// Every NVIDIA GPU of this machine, or the reason why there is none. That is NotFound if none was
+// to be expected, and Unavailable if there is a driver which cannot be used.
 Result<Devices> FindCudaDevices();
+
+// Whether the kernel's part of NVIDIA's driver is open to this process.
+inline bool HasNvidiaDeviceFile() { return access("/dev/nvidiactl", F_OK) == 0; }
 
 }  // namespace bireme::gpu

@@ -3,9 +3,9 @@
 // A machine holds a running value x for each of its rows, in Montgomery's form in both bases:
 //   Enter(columns)          x = a number of any size, modulo the prime
 //   Square(), MultiplyBy(entry), Save(entry)
-//   StartPower()            x = 1
-//   MultiplyByPower(digit)  MultiplyBy for a secret entry, where 0 stands for one. Requires: there
-//                           has been no Save since StartPower.
+//   StartPower(digit)       x = a secret entry, where 0 stands for one
+//   Window(digit)           squares x kWindow times, and multiplies it by such an entry. Requires:
+//                           there has been no Save since StartPower.
 //   Leave(low, high)        writes x's share of the result modulo n. Requires: x is from Enter or
 //                           a product.
 #pragma once
@@ -17,17 +17,18 @@
 
 namespace bireme::gpu {
 
-// By fixed windows, whose number depends on the public `bits` alone.
+// By fixed windows, whose number depends on the public `bits` alone. It ends with a product.
 template <class Machine>
 BIREME_DEVICE void RaiseToSecret(Machine& x, int bits) {
   constexpr int kWindow = Machine::kWindow;
-  x.StartPower();
-  BIREME_ROLLED for (int bit = (bits - 1) / kWindow * kWindow; bit >= 0; bit -= kWindow) {
+  const auto digit_at = [&x](int bit) {
     const uint32_t* const words = x.exponent() + (bit >> 5);
     const uint64_t both = words[0] | uint64_t{words[1]} << 32;
-    BIREME_ROLLED for (int i = 0; i < kWindow; ++i) x.Square();
-    x.MultiplyByPower(static_cast<uint32_t>(both >> (bit & 31)) & (Machine::kEntries - 1));
-  }
+    return static_cast<uint32_t>(both >> (bit & 31)) & (Machine::kEntries - 1);
+  };
+  const int top = bits > kWindow ? (bits - 1) / kWindow * kWindow : kWindow;
+  x.StartPower(digit_at(top));
+  BIREME_ROLLED for (int bit = top - kWindow; bit >= 0; bit -= kWindow) x.Window(digit_at(bit));
 }
 
 // No step, however corrupt, reaches outside the block's own memory.

@@ -25,7 +25,8 @@ inline constexpr int kSeedWords = 8;
 struct Launch {
   int shape;  // In kShapes.
   int warps;
-  int near;  // See Shape.
+  int near;     // See Shape.
+  bool yields;  // Whether its long kernel lets the short ones of other launches go first.
   int exponent_bits;
   rns::Layout layout;
   int rows;

@@ -4,7 +4,8 @@
 namespace bireme::gpu {
 
 Result<Devices> FindCudaDevices() {
-  return UnavailableError("this build was made without nvcc (install CUDA 13, and build again)");
+  return Status(HasNvidiaDeviceFile() ? Code::kUnavailable : Code::kNotFound,
+                "this build was made without nvcc (install CUDA 12.4 or later, and build again)");
 }
 
 }  // namespace bireme::gpu

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "kernels/core/status.h"
 #include "kernels/rns/layout.h"
 #include "kernels/rns/step.h"
 
@@ -34,6 +35,10 @@ struct Shape {
   // The throughput kernel's.
   int tiles = 1;            // A warp has 16 rows for each.
   int near = kAsManyAsFit;  // Entries in shared memory. The others are in global memory.
+  // With wgmma. Unless this is 0, the table is scanned during so many of a window's waits for the
+  // tensor cores, and not in its last product.
+  int scan_waits = 0;
+  bool wgmma_estimate = false;  // Or else alpha comes from mma.sync, as in the other kernels.
 
   constexpr int registers() const { return rns::kSets[set].registers; }
   constexpr int entries() const { return 1 << window; }
@@ -57,6 +62,14 @@ struct Shape {
   }
 };
 
+// As --shape takes it: "wgmma-1024-w2-scan".
+inline std::string NameOf(const Shape& shape) {
+  const std::string_view kernel = NameOf(shape.kernel);
+  return Concat(kernel.substr(0, kernel.find('.')), "-", rns::kSets[shape.set].prime_bits, "-w",
+                shape.window, shape.scan_waits > 0 ? "-scan" : "",
+                shape.wgmma_estimate ? "-estimate" : "");
+}
+
 constexpr Shape ChannelShape(int set, int blocks_per_sm) {
   return {.kernel = Kernel::kChannel,
           .set = set,
@@ -66,12 +79,19 @@ constexpr Shape ChannelShape(int set, int blocks_per_sm) {
           .near = 1 << rns::kMaxWindowBits};
 }
 
-// Among those of one kernel and set, the first is used; tests/gpu/check.sh times them all. Every
-// product scans the whole table, which is what keeps the windows so small.
+// A card times those of one kernel and set at start-up, and keeps the fastest. They stand here in
+// the order of tests/gpu/cycle_model.py, the fastest first. Every window scans the whole table,
+// which is what keeps the windows so small.
+// clang-format off
 inline constexpr auto kShapes = std::to_array<Shape>({
+    {.kernel = Kernel::kWgmma, .set = 0, .window = 2, .warps = 16, .near = 3, .scan_waits = 2, .wgmma_estimate = true},
     {.kernel = Kernel::kWgmma, .set = 0, .window = 2, .warps = 16, .near = 3},
+    {.kernel = Kernel::kWgmma, .set = 1, .window = 2, .warps = 12, .near = 3, .scan_waits = 3, .wgmma_estimate = true},
+    {.kernel = Kernel::kWgmma, .set = 1, .window = 2, .warps = 12, .near = 3, .scan_waits = 2},
+    {.kernel = Kernel::kWgmma, .set = 1, .window = 3, .warps = 8, .near = 5, .scan_waits = 7},
+    {.kernel = Kernel::kWgmma, .set = 1, .window = 2, .warps = 12, .near = 3, .wgmma_estimate = true},
     {.kernel = Kernel::kWgmma, .set = 1, .window = 3, .warps = 8, .near = 5},
-    {.kernel = Kernel::kWgmma, .set = 1, .window = 2, .warps = 12, .near = 3},
+    {.kernel = Kernel::kWgmma, .set = 2, .window = 2, .warps = 8, .near = 2, .wgmma_estimate = true},
     {.kernel = Kernel::kWgmma, .set = 2, .window = 2, .warps = 8, .near = 2},
     {.kernel = Kernel::kWgmma, .set = 3, .window = 2, .warps = 8, .near = 1},
     {.kernel = Kernel::kMma, .set = 0, .window = 2, .warps = 8, .tiles = 2},
@@ -83,5 +103,6 @@ inline constexpr auto kShapes = std::to_array<Shape>({
     ChannelShape(2, /*blocks_per_sm=*/1),
     ChannelShape(3, /*blocks_per_sm=*/1),
 });
+// clang-format on
 
 }  // namespace bireme::gpu

@@ -23,6 +23,10 @@ class TensorMachine {
   static constexpr int kEntryWords = kShape.entry_words();
   static constexpr bool kWgmma = kShape.kernel == Kernel::kWgmma;
   static_assert(!kWgmma || (kTiles == 1 && kShape.warps % 4 == 0));
+  static constexpr int kSteps = (R + 1) / 2;  // The wgmmas of one conversion.
+  // One wgmma gives at most 256 columns, so the longest conversions come in two parts.
+  static constexpr int kFirstPart = R <= 16 ? R : (R + 1) / 2;
+  static_assert((kWgmma && kFirstPart == R) || (kShape.scan_waits == 0 && !kShape.wgmma_estimate));
 
   static constexpr int kCore = rns::kCoreWords;
   static constexpr int kAToB = kLayout.a_to_b();
@@ -82,8 +86,12 @@ class TensorMachine {
     Extend();
   }
 
-  BIREME_DEVICE void StartPower() {
-    BIREME_UNROLLED for (int i = 0; i < kSize; ++i) Register(i) = One(i);
+  BIREME_DEVICE void StartPower(V digit) {
+    BIREME_UNROLLED for (int i = 0; i < kSize; i += 4) {
+      V four[4];
+      Scan(four, i, MasksOf(digit));
+      BIREME_UNROLLED for (int k = 0; k < 4; ++k) Register(i + k) = four[k];
+    }
   }
 
   BIREME_DEVICE void Square() {
@@ -99,14 +107,18 @@ class TensorMachine {
     });
   }
 
-  BIREME_DEVICE void MultiplyByPower(V digit) {
-    V chosen[kEntries];
-    BIREME_UNROLLED for (int e = 1; e < kEntries; ++e) chosen[e] = Math::Equal(digit, e);
-    V four[4];
-    Multiply([&](int i) {
-      if (i % 4 == 0) Scan(four, i, chosen);
-      return four[i % 4];
-    });
+  BIREME_DEVICE void Window(V digit) {
+    if constexpr (kShape.scan_waits > 0) {
+      WindowWithScanInWaits(MasksOf(digit));
+    } else {
+      BIREME_ROLLED for (int i = 0; i < kWindow; ++i) Square();
+      const Masks masks = MasksOf(digit);
+      V four[4];
+      Multiply([&](int i) {
+        if (i % 4 == 0) Scan(four, i, masks);
+        return four[i % 4];
+      });
+    }
   }
 
   BIREME_DEVICE void Save(int entry) {
@@ -138,6 +150,15 @@ class TensorMachine {
  private:
   static constexpr int kSize = 2 * R * kRows;  // The registers of x.
 
+  struct Masks {
+    V chosen[kEntries];  // All ones for the entry that a digit names.
+  };
+
+  // In place of work to be done while the tensor cores are busy.
+  struct Idle {
+    BIREME_DEVICE void operator()(int /*conversion*/) const {}
+  };
+
   BIREME_DEVICE V t() const { return lane_ & 3U; }
   BIREME_DEVICE int near() const { return kNear == kAsManyAsFit ? launch_.near : kNear; }
 
@@ -163,54 +184,105 @@ class TensorMachine {
                          : far_entries_ + far_place * kEntryWords;
   }
 
+  static BIREME_DEVICE Masks MasksOf(V digit) {
+    Masks masks;
+    BIREME_UNROLLED for (int e = 1; e < kEntries; ++e) masks.chosen[e] = Math::Equal(digit, e);
+    return masks;
+  }
+
   // Gives registers i to i + 3 of the chosen entry, or of one if none is. It reads them all.
-  BIREME_DEVICE void Scan(V (&four)[4], int i, const V (&chosen)[kEntries]) const {
+  BIREME_DEVICE void Scan(V (&four)[4], int i, const Masks& masks) const {
     BIREME_UNROLLED for (int k = 0; k < 4; ++k) four[k] = One(i + k);
     BIREME_UNROLLED for (int e = 1; e < kEntries; ++e) {
       V next[4];
       A::LoadFour(next, Entry(e) + 32 * i, lane_);
-      BIREME_UNROLLED for (int k = 0; k < 4; ++k) four[k] = A::Blend(chosen[e], next[k], four[k]);
+      BIREME_UNROLLED for (int k = 0; k < 4; ++k) four[k] =
+          A::Blend(masks.chosen[e], next[k], four[k]);
     }
   }
 
-  // x = x y / B. Calls y(i) once for each register in turn.
-  template <class Y>
-  BIREME_DEVICE void Multiply(Y y) {
+  // The digit is known before the squarings, so the scan can fill the waits for their conversions.
+  // The last product needs its factor's base b at once, and base a only after its first wait.
+  BIREME_DEVICE void WindowWithScanInWaits(const Masks& masks) {
+    constexpr int kFours = kSize / 4;
+    constexpr int kWaits = kShape.scan_waits;
+    constexpr int kFirstWait = 2 * kWindow + 1 - kWaits;
+    static_assert(kWaits >= 2 && kFirstWait >= 0);
+    V factor[kFours][4];
+    BIREME_UNROLLED for (int product = 0; product <= kWindow; ++product) {
+      Multiply([&](int i) { return product < kWindow ? Register(i) : factor[i / 4][i % 4]; },
+               [&](int conversion) {
+                 BIREME_UNROLLED for (int k = 0; k < kFours; ++k) {
+                   const bool due = kFirstWait + k * kWaits / kFours == 2 * product + conversion;
+                   if (due) Scan(factor[k], 4 * k, masks);
+                 }
+               });
+    }
+  }
+
+  // x = x y / B. Calls y(i) once for each register in turn. With wgmma it calls meanwhile(0) during
+  // the first conversion, and meanwhile(1) during the second.
+  template <class Y, class Meanwhile = Idle>
+  BIREME_DEVICE void Multiply(Y y, Meanwhile meanwhile = {}) {
     BIREME_UNROLLED for (int i = 0; i < R * kRows; ++i) {
       Register(i) = Math::ProductInB(Register(i), y(i), b_moduli_[i / kRows]);
     }
-    Convert(b_, shared_, [&](int j, const Sums& qp) {
+    const auto finish = [&](int j, const Sums& qp) {
       BIREME_UNROLLED for (int r = 0; r < kRows; ++r) {
         a_[j][r] = Math::ProductInA(a_[j][r], y((R + j) * kRows + r), qp[r], a_moduli_[j]);
       }
-    });
-    Extend();
+    };
+    Convert(b_, shared_, [&] { meanwhile(0); }, finish);
+    Extend(meanwhile);
   }
 
-  // Gives base b the number that base a holds. Alpha goes into the last slot of base a, where the
-  // matrix has two rows for it.
-  BIREME_DEVICE void Extend() {
-    Accumulators d = {};
-    AddSharedTile(d, a_, shared_ + kEstimate);
+  // Gives base b the number that base a holds.
+  template <class Meanwhile = Idle>
+  BIREME_DEVICE void Extend(Meanwhile meanwhile = {}) {
+    const auto fold = [this](int j, const Sums& sums) {
+      BIREME_UNROLLED for (int r = 0; r < kRows; ++r) {
+        b_[j][r] = Math::Fold(Math::Low(sums[r]), Math::High(sums[r]), b_moduli_[j]);
+      }
+    };
+    Accumulators estimate = {};
+    if constexpr (kShape.wgmma_estimate) {
+      // Only the conversion's last step needs alpha, so the others run while it is formed.
+      V all[4 * kSteps];
+      PrepareOperand<0>(all, a_);
+      V d[8 * R];
+      A::template StartWgmmas<R, 0, kSteps>(estimate[0], all, shared_ + kEstimate);
+      A::template StartWgmmas<R, 0, kSteps - 1>(d, all, shared_ + kAToB);
+      A::template AwaitWgmmas<1>(estimate[0]);
+      PlaceAlpha(estimate);
+      V last[4];
+      PrepareOperand<kSteps - 1>(last, a_);
+      A::template StartWgmmas<R, kSteps - 1, kSteps>(d, last, shared_ + kAToB);
+      meanwhile(1);
+      AwaitSums<0>(d, fold);
+    } else {
+      AddSharedTile(estimate, a_, shared_ + kEstimate);
+      PlaceAlpha(estimate);
+      Convert(a_, shared_ + kAToB, [&] { meanwhile(1); }, fold);
+    }
+  }
+
+  // Alpha goes into the last slot of base a, where the matrix has two rows for it.
+  BIREME_DEVICE void PlaceAlpha(const Accumulators& d) {
     const V last = Math::Equal(t(), 3U);
     BIREME_UNROLLED for (int r = 0; r < kRows; ++r) {
       const V alpha = Math::Estimate(d[r / 2][r % 2 * 2] + (d[r / 2][r % 2 * 2 + 1] << 8)) >> 16;
       a_[R - 1][r] = A::Blend(last, alpha, a_[R - 1][r]);
     }
-    Convert(a_, shared_ + kAToB, [this](int j, const Sums& sums) {
-      BIREME_UNROLLED for (int r = 0; r < kRows; ++r) {
-        b_[j][r] = Math::Fold(Math::Low(sums[r]), Math::High(sums[r]), b_moduli_[j]);
-      }
-    });
   }
 
   // Multiplies x by a matrix in shared memory, and calls use(j, sums) for each register in turn.
-  template <class Use>
-  BIREME_DEVICE void Convert(const V (&x)[R][kRows], const uint32_t* matrix, Use use) const {
+  template <class Meanwhile, class Use>
+  BIREME_DEVICE void Convert(const V (&x)[R][kRows], const uint32_t* matrix, Meanwhile meanwhile,
+                             Use use) const {
     if constexpr (kWgmma) {
-      constexpr int kPart = R <= 16 ? R : (R + 1) / 2;  // One wgmma gives at most 256 columns.
-      ConvertByWgmma<0, kPart>(x, matrix, use);
-      if constexpr (kPart < R) ConvertByWgmma<kPart, R - kPart>(x, matrix, use);
+      ConvertByWgmma<0, kFirstPart>(x, matrix, meanwhile, use);
+      if constexpr (kFirstPart < R)
+        ConvertByWgmma<kFirstPart, R - kFirstPart>(x, matrix, [] {}, use);
     } else {
       BIREME_UNROLLED for (int j = 0; j < R; ++j) {
         Accumulators d[2] = {};
@@ -223,13 +295,32 @@ class TensorMachine {
     }
   }
 
-  template <int kFirst, int kCount, class Use>
-  BIREME_DEVICE void ConvertByWgmma(const V (&x)[R][kRows], const uint32_t* matrix, Use use) const {
-    V operand[(R + 1) / 2 * 4] = {};
-    BIREME_UNROLLED for (int i = 0; i < 2 * R; ++i) operand[i] = x[i / 2][i % 2];
+  template <int kFirst, int kCount, class Meanwhile, class Use>
+  static BIREME_DEVICE void ConvertByWgmma(const V (&x)[R][kRows], const uint32_t* matrix,
+                                           Meanwhile meanwhile, Use use) {
+    V operand[4 * kSteps];
+    PrepareOperand<0>(operand, x);
     V d[8 * kCount];
-    A::template Wgmma<R>(d, operand, matrix + 2 * kFirst * R * kCore);
-    BIREME_UNROLLED for (int j = 0; j < kCount; ++j) {
+    A::template StartWgmmas<R, 0, kSteps>(d, operand, matrix + 2 * kFirst * R * kCore);
+    meanwhile();
+    AwaitSums<kFirst>(d, use);
+  }
+
+  // The registers of x that wgmma takes from step kFrom on, and zeros to fill the last step.
+  template <int kFrom, int K>
+  static BIREME_DEVICE void PrepareOperand(V (&operand)[K], const V (&x)[R][kRows]) {
+    BIREME_UNROLLED for (int i = 0; i < K; ++i) {
+      const int j = 2 * kFrom + i / 2;
+      operand[i] = j < R ? x[j][i % 2] : V(0U);
+    }
+    A::FenceForWgmma(operand);
+  }
+
+  // Calls use(j, sums) for each register that d has sums for, from kFirst on.
+  template <int kFirst, int D, class Use>
+  static BIREME_DEVICE void AwaitSums(V (&d)[D], Use use) {
+    A::template AwaitWgmmas<0>(d);
+    BIREME_UNROLLED for (int j = 0; j < D / 8; ++j) {
       Sums sums;
       BIREME_UNROLLED for (int i = 0; i < 8; ++i) sums[i / 2 % 2][i / 4 * 2 + i % 2] = d[8 * j + i];
       use(kFirst + j, sums);

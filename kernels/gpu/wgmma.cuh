@@ -14,6 +14,7 @@
 #define BIREME_NAMES_100 BIREME_NAMES_60 BIREME_TEN(6) BIREME_TEN(7) BIREME_TEN(8) BIREME_TEN(9)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `c` is an operand's constraint.
+#define BIREME_D4(c) c(d[0]), c(d[1]), c(d[2]), c(d[3])
 #define BIREME_D8(c, i) c(d[i]), c(d[i + 1]), c(d[i + 2]), c(d[i + 3]), \
                         c(d[i + 4]), c(d[i + 5]), c(d[i + 6]), c(d[i + 7])
 #define BIREME_D16(c, i) BIREME_D8(c, i), BIREME_D8(c, i + 8)
@@ -37,6 +38,7 @@
 
 namespace bireme::gpu {
 
+BIREME_DEFINE_WGMMA(4, 8, "{%0,%1,%2,%3}, {%4,%5,%6,%7}, %8")
 BIREME_DEFINE_WGMMA(48, 96, "{" BIREME_NAMES_40 ",%40,%41,%42,%43,%44,%45,%46,%47}, {%48,%49,%50,%51}, %52")
 BIREME_DEFINE_WGMMA(64, 128, "{" BIREME_NAMES_60 ",%60,%61,%62,%63}, {%64,%65,%66,%67}, %68")
 BIREME_DEFINE_WGMMA(72, 144, "{" BIREME_NAMES_60 BIREME_TEN(6) ",%70,%71}, {%72,%73,%74,%75}, %76")

@@ -84,7 +84,7 @@ class MeshEngine final : public Engine {
 };
 
 Result<Site> FindGpu(const GpuOptions& options) {
-  const Result<gpu::Devices> devices = gpu::FindCudaDevices();
+  const Result<gpu::Devices> devices = FindGpus(options);
   if (!devices.ok()) {
     return UnavailableError("engine cuda is not available: ", devices.status().message(),
                             "; use --engine cuda-emulated, or see `bireme doctor`");

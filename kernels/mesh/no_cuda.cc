@@ -4,7 +4,8 @@
 namespace bireme::mesh {
 
 Result<std::unique_ptr<Grid>> LoadOnGpu(const Launch& /*launch*/, int /*gpu*/) {
-  return UnavailableError("this build was made without nvcc (install CUDA 13, and build again)");
+  return UnavailableError(
+      "this build was made without nvcc (install CUDA 12.4 or later, and build again)");
 }
 
 }  // namespace bireme::mesh

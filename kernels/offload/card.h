@@ -1,46 +1,56 @@
 // One device, and what the engine keeps for it.
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <map>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
-#include "kernels/offload/flight.h"
+#include "kernels/offload/plan.h"
+#include "kernels/offload/table_memory.h"
 
 namespace bireme::offload {
 
+// A stream, with buffers for any one launch.
+struct Pipe {
+  std::unique_ptr<gpu::Stream> stream;
+  std::unique_ptr<gpu::Memory> pinned;
+  std::unique_ptr<gpu::Memory> on_device;
+};
+
 struct Card {
   // It has several pipes, so that copies and the small kernels overlap the exponentiations.
-  static Result<std::unique_ptr<Card>> Open(std::unique_ptr<gpu::Device> device,
-                                            size_t cache_bytes);
-
-  Card(std::unique_ptr<gpu::Device> opened, size_t cache_bytes)
-      : device(std::move(opened)), cache(cache_bytes) {}
+  static Result<std::unique_ptr<Card>> Open(std::unique_ptr<gpu::Device> device, int pipes);
 
   const gpu::DeviceInfo& info() const { return device->info(); }
+  // The kernel with the higher rate, if it has any for the set.
+  const std::optional<Tuning>& Fastest(int set) const {
+    return tensor[set] ? tensor[set] : channel[set];
+  }
 
-  // Among the kernels that have passed their self-test.
-  std::optional<int> TensorShape(int set) const;
-  std::optional<int> ChannelShape(int set) const;
-  bool Serves(int set) const { return TensorShape(set) || ChannelShape(set); }
-
-  // Runs all of the share on one shape, a launch at a time, and stops at any failure. For tests
-  // and measurements, while nothing else uses the card.
-  Status RunAlone(Share share, int shape, bool narrow, const RandomSource& random);
+  // Adds a copy on this card.
+  Status Upload(const HostTables& built, Tables& tables) const;
 
   std::unique_ptr<gpu::Device> device;
-  TableCache cache;
+  std::unique_ptr<TableMemory> table_memory;
   std::vector<Pipe> pipes;
 
-  std::optional<gpu::Kernel> tensor_kernel;
-  bool channel_kernel = false;
+  // For each set, what has passed its self-test.
+  std::array<std::optional<Tuning>, rns::kSets.size()> tensor;
+  std::array<std::optional<Tuning>, rns::kSets.size()> channel;
   size_t tensor_from = 0;  // See GpuOptions.
 
+  std::atomic<bool> in_service = true;
   // Since the last launch that passed.
   std::atomic<int> void_launches = 0;
   std::atomic<bool> short_of_memory = false;
+};
+
+// A key's tables for each pass, on each card that has them.
+struct Tables {
+  std::map<const Card*, std::vector<TableMemory::Table>> on;
 };
 
 }  // namespace bireme::offload

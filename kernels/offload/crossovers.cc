@@ -10,13 +10,12 @@
 namespace bireme::offload {
 namespace {
 
-constexpr int kSet = 1;
 constexpr int kPrimes = 2;
 constexpr int kRuns = 6;
 constexpr std::chrono::milliseconds kPatience(500);
 
-// The shortest of several runs, of which the first also builds tables and buffers.
-Result<double> Seconds(const std::function<Status()>& run) {
+// The shortest of several runs, of which the first also builds tables.
+Result<double> ShortestSeconds(const std::function<Status()>& run) {
   using Clock = std::chrono::steady_clock;
   Clock::duration best = Clock::duration::max();
   const Clock::time_point start = Clock::now();
@@ -31,27 +30,30 @@ Result<double> Seconds(const std::function<Status()>& run) {
 }  // namespace
 
 Result<Crossovers> MeasureCrossovers(Card& card, const Engine& host, const RandomSource& random) {
-  const Nat modulus = ArbitraryModulus(kSet);
+  int set = 1;
+  while (!card.Fastest(set)) set = (set + 1) % static_cast<int>(rns::kSets.size());
+  const Nat modulus = ArbitraryModulus(set);
   const Nat& exponent = modulus;
 
   const Batch few = ArbitraryRows(host.full_rows(modulus.bits()), modulus.bits());
   BIREME_ASSIGN_OR_RETURN(const auto power,
                           host.PreparePower(modulus, exponent, Exponent::kSecret));
-  BIREME_ASSIGN_OR_RETURN(const double cpu, Seconds([&] { return power->Run(few).status(); }));
+  BIREME_ASSIGN_OR_RETURN(const double cpu,
+                          ShortestSeconds([&] { return power->Run(few).status(); }));
   const double cpu_per_row = kPrimes * cpu / static_cast<double>(few.rows());
 
   // The channel kernel takes time in proportion to its waves. The throughput kernel takes as long
   // for one of those waves as for several.
-  const std::optional<int> channel = card.ChannelShape(kSet);
-  const size_t wave = channel ? WaveRows(*channel, kPrimes, card.info()) : 1;
+  const std::optional<Tuning>& channel = card.channel[set];
+  const size_t wave = channel ? WaveRows(channel->shape, kPrimes, card.info()) : 1;
   BIREME_ASSIGN_OR_RETURN(Key key, Key::ForPower(modulus, exponent));
   Trial trial(card, std::move(key), ArbitraryRows(kPrimes * wave, modulus.bits()));
-  const auto time = [&](std::optional<int> shape) -> Result<double> {
-    if (!shape) return std::numeric_limits<double>::infinity();
-    return Seconds([&] { return trial.Run(*shape, /*narrow=*/true, random); });
+  const auto time = [&](const std::optional<Tuning>& tuning) -> Result<double> {
+    if (!tuning) return std::numeric_limits<double>::infinity();
+    return ShortestSeconds([&] { return trial.Run(*tuning, /*narrow=*/true, random); });
   };
   BIREME_ASSIGN_OR_RETURN(const double channel_time, time(channel));
-  BIREME_ASSIGN_OR_RETURN(const double tensor_time, time(card.TensorShape(kSet)));
+  BIREME_ASSIGN_OR_RETURN(const double tensor_time, time(card.tensor[set]));
 
   const auto rows = [](double x) { return static_cast<size_t>(std::min(std::ceil(x), 1e9)); };
   // A lone row stays on the CPU: it is not worth building a key's tables for.

@@ -14,132 +14,150 @@ using gpu::Stage;
 // One batch of the narrowest SIMD engine.
 constexpr size_t kSampleRows = 4;
 
-// Hands out the parts of a buffer, each on a cache line.
-class Carver {
- public:
-  size_t Take(size_t words) { return std::exchange(size_, size_ + CeilDivide(words, 32) * 32); }
-  size_t size() const { return size_; }
+// Where the parts of a launch's buffer start, in words. Each is on a cache line.
+struct Places {
+  explicit Places(const gpu::Launch& l) {
+    const gpu::Shape& shape = gpu::kShapes[l.shape];
+    blocks = Take(l.block_count * sizeof(gpu::Block) / sizeof(uint32_t));
+    seed = Take(gpu::kSeedWords);
+    inputs = Take(l.rows * l.layout.words);
+    passed = Take(1);
+    outputs = Take(l.rows * (l.layout.words + 1));
+    bases = Take(l.number_size());
+    random = Take(l.number_size());
+    sums = Take(2 * l.layout.primes * l.number_size());
+    results = Take(l.number_size() + l.seats());
+    far = Take(l.block_count * l.layout.primes * l.warps * (shape.entries() - l.near) *
+               shape.entry_words());
+    verdicts = Take(l.rows);
+  }
 
- private:
-  size_t size_ = 0;
+  size_t Take(size_t words) { return std::exchange(end, end + CeilDivide(words, 32) * 32); }
+
+  size_t end = 0;
+  size_t blocks, seed, inputs, passed, outputs;  // These cross the bus.
+  size_t bases, random, sums, results, far, verdicts;
 };
+
+gpu::Launch LaunchFor(const Plan& plan, const rns::Layout& layout, size_t blocks, size_t rows) {
+  return {.shape = plan.shape,
+          .warps = plan.warps,
+          .near = plan.near,
+          .layout = layout,
+          .rows = static_cast<int>(rows),
+          .block_count = static_cast<int>(blocks),
+          .block_seats = static_cast<int>(plan.block_rows())};
+}
 
 }  // namespace
 
-Flight::~Flight() {
-  if (pending_) {  // It failed half-way.
-    std::ignore = pipe_.stream().Zero(secret_);
-    std::ignore = pipe_.stream().Wait(/*soon=*/false);
+Flight::BufferWords Flight::MostWords(const gpu::DeviceInfo& device) {
+  BufferWords most{};
+  for (int shape = 0; std::cmp_less(shape, gpu::kShapes.size()); ++shape) {
+    if (!Fits(shape, device)) continue;
+    const rns::ParameterSet& set = rns::kSets[gpu::kShapes[shape].set];
+    for (int primes = 1; std::cmp_less_equal(primes, kMaxPrimes); ++primes) {
+      const Plan plan({.shape = shape, .most_near = 0}, primes, device);
+      const Nat longest = Nat::Zero(std::min(primes * set.prime_bits, 32 * rns::kMaxWords));
+      const Places places(LaunchFor(plan, rns::LayoutFor(set, longest, primes), plan.most_blocks,
+                                    plan.most_blocks * plan.block_rows()));
+      most = {.pinned = std::max(most.pinned, places.bases),
+              .on_device = std::max(most.on_device, places.end)};
+    }
   }
+  return most;
+}
+
+Flight::Flight(const Plan& plan, const Card& card, Pipe& pipe, const GpuOptions& options)
+    : plan_(plan),
+      card_(card),
+      stream_(*pipe.stream),
+      check_all_(options.check_on_host),
+      launch_(LaunchFor(plan, plan.groups.front().key->layout, plan.blocks, plan.rows)) {
+  gpu::Launch& l = launch_;
+  l.yields = options.priorities && gpu::kShapes[l.shape].kernel != gpu::Kernel::kChannel;
+  for (const Plan::Group& group : plan.groups) {
+    l.exponent_bits = std::max(l.exponent_bits, group.key->exponent_bits);
+  }
+  for (const Share& share : plan.shares)
+    first_rows_.push_back(first_rows_.back() + share.tasks.size());
+
+  const Places places(l);
+  pinned_ = pipe.pinned->words().first(places.bases);
+  secret_ = pipe.on_device->words().first(places.verdicts);
+  uint32_t* const start = secret_.data();
+  l.blocks = reinterpret_cast<const gpu::Block*>(start + places.blocks);
+  l.seed = start + places.seed;
+  l.inputs = start + places.inputs;
+  l.passed = start + places.passed;
+  l.outputs = start + places.outputs;
+  l.bases = start + places.bases;
+  l.random = start + places.random;
+  l.sums = start + places.sums;
+  l.results = start + places.results;
+  l.far = start + places.far;
+  l.verdicts = start + places.verdicts;
+}
+
+Flight::~Flight() {
+  // It has failed half-way.
+  if (pending_ && stream_.Zero(secret_).ok()) std::ignore = stream_.Wait();
   Wipe(pinned_);
 }
 
-Status Flight::Start(TableCache& cache, const RandomSource& random) {
-  first_rows_ = {0};
-  for (const Share& share : plan_.shares) {
-    BIREME_ASSIGN_OR_RETURN(tables_.emplace_back(), cache.Get(*share.key, pipe_));
-    first_rows_.push_back(first_rows_.back() + share.tasks.size());
-  }
-  BIREME_RETURN_IF_ERROR(LayOut());
+Status Flight::Compute(const RandomSource& random, StageSeconds* seconds) {
   FillBlocksAndInputs();
   BIREME_RETURN_IF_ERROR(
       random(std::as_writable_bytes(std::span(OnHost(launch_.seed), gpu::kSeedWords))));
   BIREME_RETURN_IF_ERROR(random(std::as_writable_bytes(std::span(&sample_, 1))));
   sample_ = Declassify(sample_);  // Public: it has no bearing on any key.
-  return Enqueue();
-}
 
-Status Flight::LayOut() {
-  const gpu::Shape& shape = gpu::kShapes[plan_.shape];
-  gpu::Launch& l = launch_;
-  l = {.shape = plan_.shape,
-       .warps = plan_.warps,
-       .near = plan_.near,
-       .layout = plan_.shares.front().key->layout,
-       .rows = static_cast<int>(plan_.rows()),
-       .block_seats = shape.RowsFor(plan_.warps)};
-  for (const Share& share : plan_.shares) {
-    l.exponent_bits = std::max(l.exponent_bits, share.key->exponent_bits);
-    l.block_count += static_cast<int>(CeilDivide(share.tasks.size(), l.block_seats));
+  pending_ = true;
+  BIREME_RETURN_IF_ERROR(stream_.Copy({pinned_.data(), OnHost(launch_.outputs)}, secret_.data()));
+  for (int i = 0; i < gpu::kStages; ++i) {
+    const auto stage = static_cast<Stage>(i);
+    const bool checks = stage == Stage::kReencrypt || stage == Stage::kVerify;
+    if (checks && !plan_.groups.front().key->checked()) continue;
+    if (seconds != nullptr) {
+      BIREME_ASSIGN_OR_RETURN((*seconds)[i], stream_.Time(stage, launch_));
+    } else {
+      BIREME_RETURN_IF_ERROR(stream_.Run(stage, launch_));
+    }
   }
-
-  Carver buffer;
-  const size_t blocks = buffer.Take(l.block_count * sizeof(gpu::Block) / sizeof(uint32_t));
-  const size_t seed = buffer.Take(gpu::kSeedWords);
-  const size_t inputs = buffer.Take(l.rows * l.layout.words);
-  const size_t passed = buffer.Take(1);
-  const size_t outputs = buffer.Take(l.rows * (l.layout.words + 1));
-  BIREME_ASSIGN_OR_RETURN(pinned_, pipe_.Reserve(gpu::Place::kPinned, buffer.size()));
-  const size_t bases = buffer.Take(l.number_size());
-  const size_t random = buffer.Take(l.number_size());
-  const size_t sums = buffer.Take(2 * l.layout.primes * l.number_size());
-  const size_t results = buffer.Take(l.number_size() + l.seats());
-  const size_t far = buffer.Take(l.block_count * l.layout.primes * l.warps *
-                                 (shape.entries() - l.near) * shape.entry_words());
-  const size_t verdicts = buffer.Take(l.rows);
-  BIREME_ASSIGN_OR_RETURN(const auto device, pipe_.Reserve(gpu::Place::kDevice, buffer.size()));
-
-  secret_ = device.first(verdicts);
-  uint32_t* const start = device.data();
-  l.blocks = reinterpret_cast<const gpu::Block*>(start + blocks);
-  l.seed = start + seed;
-  l.inputs = start + inputs;
-  l.passed = start + passed;
-  l.outputs = start + outputs;
-  l.bases = start + bases;
-  l.random = start + random;
-  l.sums = start + sums;
-  l.results = start + results;
-  l.far = start + far;
-  l.verdicts = start + verdicts;
+  BIREME_RETURN_IF_ERROR(stream_.Copy({launch_.passed, launch_.bases}, OnHost(launch_.passed)));
+  BIREME_RETURN_IF_ERROR(stream_.Zero(secret_));
+  BIREME_RETURN_IF_ERROR(stream_.Wait());
+  pending_ = false;
   return {};
 }
 
 void Flight::FillBlocksAndInputs() {
-  const size_t words = launch_.layout.words;
   const gpu::Block* next = launch_.blocks;
-  for (size_t s = 0; s < plan_.shares.size(); ++s) {
-    const Key& key = *plan_.shares[s].key;
+  for (int row = 0; const auto& [key, tables, rows] : plan_.groups) {
     gpu::Block block{};
-    for (int pass = 0; pass < key.passes(); ++pass) {
-      block.tables[pass] = (*tables_[s])[pass]->words().data();
-      block.steps[pass] = static_cast<int>(key.schedules[pass].size());
+    for (int pass = 0; pass < key->passes(); ++pass) {
+      block.tables[pass] = tables->on.at(&card_)[pass].get();
+      block.steps[pass] = static_cast<int>(key->schedules[pass].size());
     }
-    const auto end = static_cast<int>(first_rows_[s + 1]);
-    for (auto row = static_cast<int>(first_rows_[s]); row < end; row += launch_.block_seats) {
+    for (const int end = row + static_cast<int>(rows); row < end; row += block.rows) {
       block.first_row = row;
       block.rows = std::min(launch_.block_seats, end - row);
       std::memcpy(OnHost(next++), &block, sizeof block);
     }
-    for (size_t row = first_rows_[s]; const Task& task : plan_.shares[s].tasks) {
+  }
+  const size_t words = launch_.layout.words;
+  for (size_t row = 0; const Share& share : plan_.shares) {
+    for (const Task& task : share.tasks) {
       WriteHalfWords(task.input, {OnHost(launch_.inputs) + row++ * words, words});
     }
   }
-  *OnHost(launch_.passed) = plan_.shares.front().key->checked() ? 0 : launch_.rows;
+  *OnHost(launch_.passed) = plan_.groups.front().key->checked() ? 0 : launch_.rows;
 }
 
-Status Flight::Enqueue() {
-  gpu::Stream& stream = pipe_.stream();
-  pending_ = true;
-  BIREME_RETURN_IF_ERROR(stream.Copy({pinned_.data(), OnHost(launch_.outputs)}, secret_.data()));
-  for (const Stage stage : {Stage::kPack, Stage::kOperate, Stage::kRecombine, Stage::kReencrypt,
-                            Stage::kVerify, Stage::kUnpack}) {
-    const bool checks = stage == Stage::kReencrypt || stage == Stage::kVerify;
-    if (checks && !plan_.shares.front().key->checked()) continue;
-    BIREME_RETURN_IF_ERROR(stream.Run(stage, launch_));
-  }
-  BIREME_RETURN_IF_ERROR(stream.Copy({launch_.passed, launch_.bases}, OnHost(launch_.passed)));
-  return stream.Zero(secret_);
-}
-
-Status Flight::Finish() {
-  gpu::Stream& stream = pipe_.stream();
-  BIREME_RETURN_IF_ERROR(stream.Wait(gpu::kShapes[plan_.shape].kernel == gpu::Kernel::kChannel));
-  pending_ = false;
-
+Status Flight::Release() {
   // Public: only a fault makes this fewer than all, and the caller is told of it.
   if (std::cmp_not_equal(Declassify(*OnHost(launch_.passed)), launch_.rows)) {
-    BIREME_ASSIGN_OR_RETURN(failed_rows_, stream.FailedRows(launch_));
+    BIREME_ASSIGN_OR_RETURN(failed_rows_, RowsThatFailedTheCheck());
     return InternalError(failed_rows_.size(), " of ", launch_.rows, " rows failed their check");
   }
   failed_rows_ = RowsWithWrongTags();
@@ -168,6 +186,18 @@ std::span<const uint32_t> Flight::OutputOf(size_t row) const {
   return {OnHost(launch_.outputs) + row * (words + 1), words};
 }
 
+Result<std::vector<int>> Flight::RowsThatFailedTheCheck() const {
+  uint32_t* const verdicts = OnHost(launch_.outputs);
+  BIREME_RETURN_IF_ERROR(stream_.Copy({launch_.verdicts, plan_.rows}, verdicts));
+  BIREME_RETURN_IF_ERROR(stream_.Wait());
+  std::vector<int> failed;
+  for (int row = 0; row < launch_.rows; ++row) {
+    // Public: only a fault fails a row, and the caller is told of it.
+    if (Declassify(verdicts[row]) != 1) failed.push_back(row);
+  }
+  return failed;
+}
+
 std::vector<int> Flight::RowsWithWrongTags() const {
   std::vector<int> wrong;
   for (int row = 0; const Share& share : plan_.shares) {
@@ -186,7 +216,8 @@ std::vector<int> Flight::RowsWithWrongTags() const {
 Status Flight::CheckOnHost() const {
   const size_t picked = sample_ % launch_.rows;
   for (size_t s = 0; s < plan_.shares.size(); ++s) {
-    const auto [key, tasks, failures] = plan_.shares[s];
+    const Key* const key = plan_.shares[s].key;
+    const std::span<Task> tasks = plan_.shares[s].tasks;
     const bool sampled = first_rows_[s] <= picked && picked < first_rows_[s + 1];
     if (!key->checked() || !(check_all_ || sampled)) continue;
 

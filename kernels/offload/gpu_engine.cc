@@ -5,15 +5,15 @@
 #include <utility>
 
 #include "kernels/offload/crossovers.h"
+#include "kernels/offload/deadlines.h"
 
 namespace bireme::offload {
 namespace {
 
 class GpuPower final : public Power {
  public:
-  GpuPower(Fleet& fleet, Key key, const RandomSource& random)
-      : fleet_(fleet), key_(std::move(key)), modulus_(key_.n), random_(random) {}
-  ~GpuPower() override { fleet_.Forget(key_); }
+  GpuPower(Fleet& fleet, Key key) : fleet_(fleet), key_(std::move(key)), modulus_(key_.n) {}
+  ~GpuPower() override { fleet_.tables().Forget(key_); }
 
   Result<Batch> Run(const Batch& rows) const override {
     Batch inputs(rows.rows(), key_.n.words().size());
@@ -27,7 +27,7 @@ class GpuPower final : public Power {
     }
     Batch outputs(inputs.rows(), inputs.width());
     std::vector<Task> tasks = TasksFor(inputs, outputs);
-    BIREME_RETURN_IF_ERROR(fleet_.Run({{.key = &key_, .tasks = tasks}}, random_));
+    BIREME_RETURN_IF_ERROR(fleet_.Run({{.key = &key_, .tasks = tasks}}));
     return outputs;
   }
 
@@ -35,7 +35,6 @@ class GpuPower final : public Power {
   Fleet& fleet_;
   Key key_;
   Modulus modulus_;
-  const RandomSource& random_;
 };
 
 Result<gpu::Devices> Select(gpu::Devices devices, const std::vector<int>& wanted) {
@@ -55,21 +54,43 @@ Result<gpu::Devices> Select(gpu::Devices devices, const std::vector<int>& wanted
 Result<std::unique_ptr<Card>> Commission(std::unique_ptr<gpu::Device> device, const Engine& host,
                                          const GpuOptions& options, OnFailure on_failure,
                                          const RandomSource& random, size_t& gpu_from) {
-  if (const gpu::DeviceInfo& info = device->info(); !ShapeFor(gpu::Kernel::kChannel, 0, info)) {
+  const gpu::DeviceInfo& info = device->info();
+  if (info.architecture < kFirstArchitecture) {
     return UnavailableError(info.name, " is sm_", info.architecture,
                             ", and the kernels need sm_80 (Ampere) or later");
   }
-  BIREME_ASSIGN_OR_RETURN(auto card, Card::Open(std::move(device), options.cache_bytes));
-  BIREME_RETURN_IF_ERROR(ChooseKernels(*card, options, on_failure, host, random));
+  if (info.architecture == 90 && !info.wgmma) {
+    options.warn(Concat("GPU ", info.index, ": this build has no code for sm_90a, so it takes the ",
+                        "slower mma.sync kernel; build with 90a in CUDAARCHS"));
+  }
+  BIREME_ASSIGN_OR_RETURN(
+      auto card, Card::Open(WithDeadlines(std::move(device), options.timeout), options.pipes));
+  BIREME_RETURN_IF_ERROR(ChooseShapes(*card, options, on_failure, host, random));
 
   Crossovers measured{};
   if ((on_failure == OnFailure::kFallBack && !options.gpu_from) ||
-      (card->tensor_kernel && card->channel_kernel && !options.tensor_from)) {
+      (options.kernels == GpuOptions::Kernels::kAuto && !options.tensor_from)) {
     BIREME_ASSIGN_OR_RETURN(measured, MeasureCrossovers(*card, host, random));
   }
   card->tensor_from = options.tensor_from.value_or(measured.tensor_from);
   gpu_from = std::max(gpu_from, options.gpu_from.value_or(measured.gpu_from));
   return card;
+}
+
+// "channel kernel, wgmma kernel from 4000 rows"
+std::string KernelsOf(const Card& card) {
+  std::string text;
+  for (const gpu::Kernel kernel : {gpu::Kernel::kWgmma, gpu::Kernel::kMma}) {
+    const auto is_it = [kernel](const std::optional<Tuning>& tuning) {
+      return tuning && gpu::kShapes[tuning->shape].kernel == kernel;
+    };
+    if (std::ranges::any_of(card.tensor, is_it))
+      text += Concat(text.empty() ? "" : " or ", NameOf(kernel));
+  }
+  if (std::ranges::none_of(card.channel, &std::optional<Tuning>::has_value))
+    return text + " kernel";
+  if (text.empty()) return "channel kernel";
+  return Concat("channel kernel, ", text, " kernel from ", card.tensor_from, " rows");
 }
 
 }  // namespace
@@ -80,7 +101,7 @@ bool GpuRoot::SharesBatchWith(const Root& other) const {
   return peer != nullptr && &peer->fleet_ == &fleet_ && peer->key_.layout == key_.layout;
 }
 
-Status GpuRoot::Compute(std::span<Row> rows, Blinder& blinder) const {
+Status GpuRoot::Compute(std::span<Row> rows, Blinder& /*blinder*/) const {
   const auto key_of = [rows](size_t i) { return &static_cast<const GpuRoot*>(rows[i].root)->key_; };
   std::vector<size_t> by_key(rows.size());
   std::iota(by_key.begin(), by_key.end(), 0);
@@ -98,7 +119,7 @@ Status GpuRoot::Compute(std::span<Row> rows, Blinder& blinder) const {
     shares.back().tasks = {shares.back().tasks.data(), &tasks[t] + 1};
   }
 
-  Status status = fleet_.Run(std::move(shares), blinder.random());
+  Status status = fleet_.Run(std::move(shares));
   for (size_t t = 0; t < tasks.size(); ++t) rows[by_key[t]].released = tasks[t].done;
   return status;
 }
@@ -123,34 +144,39 @@ Result<std::unique_ptr<GpuEngine>> GpuEngine::Open(std::string name, gpu::Device
   }
   if (cards.empty()) return UnavailableError("no GPU can be used");
   return std::make_unique<GpuEngine>(std::move(name),
-                                     std::make_unique<Fleet>(std::move(cards), options),
-                                     std::move(host), gpu_from, random);
+                                     std::make_unique<Fleet>(std::move(cards), options, random),
+                                     std::move(host), gpu_from);
 }
 
 GpuEngine::GpuEngine(std::string name, std::unique_ptr<Fleet> fleet,
-                     std::shared_ptr<const Engine> host, size_t gpu_from, RandomSource random)
+                     std::shared_ptr<const Engine> host, size_t gpu_from)
     : name_(std::move(name)),
       host_(std::move(host)),
       fleet_(std::move(fleet)),
-      gpu_from_(gpu_from),
-      random_(std::move(random)) {}
+      gpu_from_(gpu_from) {}
 
 std::string GpuEngine::gpus() const {
   std::string text;
   for (const auto& card : fleet_->cards()) {
-    text +=
-        Concat(text.empty() ? "" : "; ", "GPU ", card->info().index, ", ", card->info().name, ":");
-    if (!fleet_->InService(*card)) {
-      text += " out of service";
-      continue;
-    }
-    if (card->channel_kernel) text += " channel kernel";
-    if (card->tensor_kernel) {
-      text += Concat(card->channel_kernel ? ", " : " ", NameOf(*card->tensor_kernel), " kernel");
-      if (card->channel_kernel) text += Concat(" from ", card->tensor_from, " rows");
-    }
+    text += Concat(text.empty() ? "" : "; ", "GPU ", card->info().index, ", ", card->info().name,
+                   ": ", card->in_service ? KernelsOf(*card) : "out of service");
   }
   return text;
+}
+
+std::vector<std::string> GpuEngine::gpu_shapes() const {
+  std::vector<std::string> names;
+  for (const auto& card : fleet_->cards()) {
+    for (const std::optional<Tuning>& tuning : card->tensor) {
+      if (tuning) names.push_back(NameOf(gpu::kShapes[tuning->shape]));
+    }
+  }
+  return names;
+}
+
+bool GpuEngine::in_service() const {
+  return std::ranges::any_of(fleet_->cards(),
+                             [](const auto& card) { return card->in_service.load(); });
 }
 
 size_t GpuEngine::full_rows(size_t modulus_bits) const {
@@ -167,7 +193,7 @@ Result<std::unique_ptr<Power>> GpuEngine::PreparePower(const Nat& modulus, const
   BIREME_RETURN_IF_ERROR(CheckModulus(modulus));
   BIREME_ASSIGN_OR_RETURN(Key key, Key::ForPower(modulus, exponent));
   BIREME_RETURN_IF_ERROR(CheckServed(key));
-  return std::make_unique<GpuPower>(*fleet_, std::move(key), random_);
+  return std::make_unique<GpuPower>(*fleet_, std::move(key));
 }
 
 Result<std::unique_ptr<Root>> GpuEngine::PrepareRoot(const Factors& factors) const {
@@ -185,12 +211,12 @@ Result<std::unique_ptr<GpuRoot>> GpuEngine::PrepareGpuRoot(const Factors& factor
 }
 
 Status GpuEngine::CheckServed(const Key& key) const {
-  const auto serves = [&key](const auto& card) { return card->Serves(key.set); };
+  const auto serves = [&key](const auto& card) { return card->Fastest(key.set).has_value(); };
   if (std::ranges::any_of(fleet_->cards(), serves)) return {};
   return FailedPreconditionError("no GPU kernel fits: for primes of up to ",
                                  rns::kSets[key.set].prime_bits,
-                                 " bits the throughput kernel needs more shared memory than the "
-                                 "GPU has, and the channel kernel is not in use");
+                                 " bits each has failed its self-test, needs more shared memory "
+                                 "than the GPU has, or is left out by --kernel");
 }
 
 }  // namespace bireme::offload

@@ -5,20 +5,20 @@
 #include <string>
 
 #include "kernels/offload/fleet.h"
-#include "kernels/offload/self_test.h"
+#include "kernels/offload/shape_choice.h"
 
 namespace bireme::offload {
 
 class GpuRoot final : public Root {
  public:
   GpuRoot(Fleet& fleet, Key key) : Root(key.n), fleet_(fleet), key_(std::move(key)) {}
-  ~GpuRoot() override { fleet_.Forget(key_); }
+  ~GpuRoot() override { fleet_.tables().Forget(key_); }
 
   std::string_view path() const override { return "gpu"; }
-  size_t RowsPerCall(size_t /*waiting*/) const override { return std::max<size_t>(full_rows(), 1); }
+  size_t RowsPerCall(size_t /*waiting*/) const override { return std::max<size_t>(card_rows(), 1); }
 
-  // Zero once no card that serves the key is left.
-  size_t full_rows() const { return fleet_.FullRows(key_.set, key_.layout.primes); }
+  // A wave on each card. Zero once no card that serves the key is left.
+  size_t card_rows() const { return fleet_.FullRows(key_.set, key_.layout.primes); }
   const Key& key() const { return key_; }
 
  private:
@@ -39,10 +39,13 @@ class GpuEngine final : public Engine {
                                                  const RandomSource& random);
 
   GpuEngine(std::string name, std::unique_ptr<Fleet> fleet, std::shared_ptr<const Engine> host,
-            size_t gpu_from, RandomSource random);
+            size_t gpu_from);
 
   std::string_view name() const override { return name_; }
   std::string gpus() const override;
+  std::vector<std::string> gpu_shapes() const override;
+  std::vector<std::string> gpu_failures() const override { return fleet_->failures(); }
+  bool in_service() const override;
   const Engine& host() const override { return *host_; }
   size_t full_rows(size_t modulus_bits) const override;
 
@@ -52,7 +55,7 @@ class GpuEngine final : public Engine {
   Result<std::unique_ptr<Root>> PrepareRoot(const Factors& factors) const override;
   Result<std::unique_ptr<GpuRoot>> PrepareGpuRoot(const Factors& factors) const;
 
-  const Fleet& fleet() const { return *fleet_; }
+  Fleet& fleet() const { return *fleet_; }
   // See GpuOptions. Only for an engine that falls back.
   size_t gpu_from() const { return gpu_from_; }
 
@@ -63,7 +66,6 @@ class GpuEngine final : public Engine {
   std::shared_ptr<const Engine> host_;
   std::unique_ptr<Fleet> fleet_;
   size_t gpu_from_;
-  RandomSource random_;
 };
 
 }  // namespace bireme::offload

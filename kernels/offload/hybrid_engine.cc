@@ -1,6 +1,7 @@
 #include "kernels/offload/hybrid_engine.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <set>
 #include <unordered_map>
@@ -19,11 +20,13 @@ class HybridRoot final : public Root {
 
   std::string_view path() const override { return "gpu and cpu"; }
 
+  // A cold key's rows come in the CPU's small calls, so that all cores share them.
   size_t RowsPerCall(size_t waiting) const override {
-    const size_t full = waiting >= engine_.gpu_from() ? gpu_->full_rows() : 0;
+    if (waiting < engine_.gpu_from() || !IsWarm()) return cpu_->RowsPerCall(waiting);
     // A batcher may take half of this, which must still reach the GPU.
-    return full > 0 ? std::max(full, 2 * engine_.gpu_from()) : cpu_->RowsPerCall(waiting);
+    return std::max(gpu_->RowsPerCall(waiting), 2 * engine_.gpu_from());
   }
+  size_t full_rows() const override { return std::max(gpu_->card_rows(), cpu_->full_rows()); }
 
  private:
   static const HybridRoot& RootOf(const Row* row) {
@@ -37,35 +40,54 @@ class HybridRoot final : public Root {
   }
 
   Status Compute(std::span<Row> rows, Blinder& blinder) const override {
-    std::vector<Row*> for_gpu = WorthSending(rows);
     const size_t lanes = cpu_->RowsPerCall(rows.size());
-    while (for_gpu.size() > lanes && engine_.fleet().backlogged()) {
-      Delegate(std::span(for_gpu).last(lanes), &HybridRoot::cpu_, blinder);
-      for_gpu.resize(for_gpu.size() - lanes);
-    }
-    if (for_gpu.size() >= engine_.gpu_from()) Delegate(for_gpu, &HybridRoot::gpu_, blinder);
+    std::vector<Row*> left(rows.size());
+    std::ranges::transform(rows, left.begin(), [](Row& row) { return &row; });
+    const auto on_cpu = [&](size_t count) {
+      count = std::min(count, left.size());
+      Delegate(std::span(left).last(count), &HybridRoot::cpu_, blinder);
+      left.resize(left.size() - count);
+    };
 
-    std::vector<Row*> rest;
-    for (Row& row : rows) {
-      if (!row.released) rest.push_back(&row);
+    // Tables may come while the CPU works, and then the rest of their key's rows need not stay.
+    for (size_t cold = MoveColdRowsToEnd(left); cold > 0; cold = MoveColdRowsToEnd(left)) {
+      const size_t count = std::min(cold, std::max(kRowsWorthTables, left.size() / 16));
+      for (const Row* row : std::span(left).last(count)) RootOf(row).NoteColdRow();
+      on_cpu(count);
     }
-    Delegate(rest, &HybridRoot::cpu_, blinder);
+    while (left.size() > lanes && engine_.fleet().IsBacklogged(gpu_->key())) on_cpu(lanes);
+    if (left.size() >= engine_.gpu_from()) Delegate(left, &HybridRoot::gpu_, blinder);
+    std::erase_if(left, [](const Row* row) { return row->released; });
+    on_cpu(left.size());
     return {};
   }
 
-  // A key with a few rows must not push the tables of busier keys off the GPU.
-  std::vector<Row*> WorthSending(std::span<Row> rows) const {
-    if (rows.size() < engine_.gpu_from()) return {};
-    std::unordered_map<const HybridRoot*, std::vector<Row*>> by_key;
-    for (Row& row : rows) by_key[&RootOf(&row)].push_back(&row);
-    std::vector<Row*> worth;
-    // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order will do.
-    for (const auto& [root, its_rows] : by_key) {
-      if (its_rows.size() >= kRowsWorthTables || engine_.fleet().HasRoomFor(root->gpu_->key())) {
-        worth.insert(worth.end(), its_rows.begin(), its_rows.end());
-      }
+  // With --gpu-from 1 every row is for a GPU, and waits for its tables.
+  bool IsWarm() const {
+    return gpu_->card_rows() > 0 &&
+           (engine_.gpu_from() == 1 || engine_.fleet().tables().Has(gpu_->key()));
+  }
+
+  // Returns how many there are.
+  static size_t MoveColdRowsToEnd(std::vector<Row*>& rows) {
+    std::unordered_map<const HybridRoot*, bool> warm;
+    const auto is_warm = [&warm](const Row* row) {
+      const auto [known, is_new] = warm.try_emplace(&RootOf(row));
+      if (is_new) known->second = RootOf(row).IsWarm();
+      return known->second;
+    };
+    return std::ranges::stable_partition(rows, is_warm).size();
+  }
+
+  // Tables are built once the CPU has spent about as much on the key as they cost. To push out
+  // another key's takes many times that, or keys that take turns would be built over and over.
+  void NoteColdRow() const {
+    const size_t count = ++cold_rows_;
+    if (count % kRowsWorthTables != 0 || gpu_->card_rows() == 0) return;
+    TableCache& tables = engine_.fleet().tables();
+    if (count % (16 * kRowsWorthTables) == 0 || tables.HasRoomFor(gpu_->key())) {
+      tables.Prefetch(gpu_->key());
     }
-    return worth;
   }
 
   template <class Member>
@@ -82,12 +104,12 @@ class HybridRoot final : public Root {
     }
   }
 
-  // Building a key's tables costs about as much as this many rows on the CPU.
-  static constexpr size_t kRowsWorthTables = 32;
+  static constexpr size_t kRowsWorthTables = 64;
 
   const GpuEngine& engine_;
   std::unique_ptr<GpuRoot> gpu_;
   std::unique_ptr<Root> cpu_;
+  mutable std::atomic<size_t> cold_rows_ = 0;
 };
 
 class HybridEngine final : public Engine {
@@ -101,6 +123,8 @@ class HybridEngine final : public Engine {
   std::string gpus() const override {
     return Concat(gpu_->gpus(), "; the CPU below ", gpu_->gpu_from(), " rows");
   }
+  std::vector<std::string> gpu_shapes() const override { return gpu_->gpu_shapes(); }
+  std::vector<std::string> gpu_failures() const override { return gpu_->gpu_failures(); }
   const Engine& host() const override { return *cpu_; }
   size_t full_rows(size_t modulus_bits) const override { return gpu_->full_rows(modulus_bits); }
 

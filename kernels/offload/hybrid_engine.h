@@ -11,8 +11,9 @@
 namespace bireme::offload {
 
 // The engine sends few rows to the CPU and many to the GPUs. While those have more than they can
-// take, callers compute on the CPU rather than wait. Whatever the GPUs cannot do, or fail to do,
-// the CPU does: if none passes its self-test, this returns `cpu` itself.
+// take, or a key's tables are not yet there, callers compute on the CPU rather than wait. Whatever
+// the GPUs cannot do, or fail to do, the CPU does: if none passes its self-test, this returns `cpu`
+// itself.
 Result<std::unique_ptr<Engine>> OpenHybrid(std::string gpu_name, gpu::Devices devices,
                                            std::unique_ptr<Engine> cpu, const GpuOptions& options,
                                            const RandomSource& random);

@@ -9,8 +9,6 @@ namespace {
 
 // A row fails if a prime divides its random number. From this length that never happens.
 constexpr size_t kMinPrimeBits = 64;
-// CUDA rounds an allocation of over half this up to a multiple of it.
-constexpr size_t kPageBytes = size_t{2} << 20;
 
 Result<Key> Fit(Nat n, std::vector<Factor> factors, int set) {
   static std::atomic<uint64_t> next_id = 0;
@@ -59,17 +57,19 @@ Result<Key> Key::ForPower(const Nat& modulus, const Nat& exponent, int first_set
   return key;
 }
 
-Result<SecretVector<uint32_t>> Key::BuildTables(gpu::Pass pass) const {
-  return rns::BuildTables(rns::kSets[set], n, factors, schedules[pass]);
+Result<HostTables> Key::BuildTables() const {
+  HostTables tables;
+  for (const rns::Schedule& schedule : std::span(schedules).first(passes())) {
+    BIREME_ASSIGN_OR_RETURN(tables.emplace_back(),
+                            rns::BuildTables(rns::kSets[set], n, factors, schedule));
+  }
+  return tables;
 }
 
 size_t Key::table_bytes() const {
-  size_t total = 0;
-  for (int pass = 0; pass < passes(); ++pass) {
-    const size_t bytes = sizeof(uint32_t) * (layout.schedule() + schedules[pass].size());
-    total += 2 * bytes > kPageBytes ? CeilDivide(bytes, kPageBytes) * kPageBytes : bytes;
-  }
-  return total;
+  size_t words = 0;
+  for (int pass = 0; pass < passes(); ++pass) words += layout.schedule() + schedules[pass].size();
+  return sizeof(uint32_t) * words;
 }
 
 std::vector<Task> TasksFor(const Batch& inputs, Batch& outputs) {

@@ -12,6 +12,8 @@
 
 namespace bireme::offload {
 
+using HostTables = std::vector<SecretVector<uint32_t>>;
+
 // Immutable.
 struct Key {
   // These fail, with the reason, if no parameter set fits. They take the smallest that does, from
@@ -24,10 +26,16 @@ struct Key {
   static Result<Key> ForPower(const Nat& modulus, const Nat& exponent, int first_set = 0);
 
   bool checked() const { return encrypt != nullptr; }
+  // Whether rows of both can be in one launch.
+  bool IsLike(const Key& other) const {
+    return layout == other.layout && checked() == other.checked();
+  }
   int passes() const { return checked() ? gpu::kPasses : 1; }
 
-  // Each call starts from the factors again.
-  Result<SecretVector<uint32_t>> BuildTables(gpu::Pass pass) const;
+  // For each pass. The check must share nothing with the operation: one corrupt entry in a common
+  // table could pass a result that is right modulo one prime only, which reveals the key. So each
+  // starts from the factors again.
+  Result<HostTables> BuildTables() const;
   // What the tables of all passes take of a device's memory.
   size_t table_bytes() const;
 
@@ -50,12 +58,5 @@ struct Task {
 
 // A task for each row.
 std::vector<Task> TasksFor(const Batch& inputs, Batch& outputs);
-
-// Rows of one key.
-struct Share {
-  const Key* key;
-  std::span<Task> tasks;
-  int failures = 0;  // The launches that these rows are to blame for.
-};
 
 }  // namespace bireme::offload

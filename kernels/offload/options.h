@@ -1,6 +1,7 @@
 // How the GPUs are to be used.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -10,7 +11,7 @@
 namespace bireme {
 
 struct GpuOptions {
-  enum class Kernels : uint8_t { kAuto, kTensor, kChannel };
+  enum class Kernels : uint8_t { kAuto, kTensor, kMma, kChannel };
   static constexpr size_t kNever = SIZE_MAX;
 
   Kernels kernels = Kernels::kAuto;
@@ -21,6 +22,18 @@ struct GpuOptions {
   // the channel kernel. Default: measured at start-up.
   std::optional<size_t> gpu_from;
   std::optional<size_t> tensor_from;
+
+  // Shapes of the throughput kernel, as indices into gpu::kShapes. For a size that has none here,
+  // each card takes the one that it finds fastest within this time, or with no time the first.
+  std::vector<int> shapes;
+  std::chrono::duration<double> tuning_time{0.35};
+
+  // After this long without an answer, a card is out of service.
+  std::chrono::duration<double> timeout{10};
+
+  // The launches that a card can have at once, and whether their short kernels go first.
+  int pipes = 8;
+  bool priorities = true;
 
   // For the tables of the keys, on each GPU.
   size_t cache_bytes = size_t{640} << 20;

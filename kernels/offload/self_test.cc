@@ -8,8 +8,6 @@
 namespace bireme::offload {
 namespace {
 
-using gpu::Kernel;
-
 constexpr Word kE = 5;
 
 // Short primes keep the test short, and use all of a kernel but the high words of its input and
@@ -30,93 +28,52 @@ Status Compare(const Batch& given, const Batch& known) {
 }
 
 // A full block, with the longest modulus. The exponent has every digit of any window.
-Status TestPower(Card& card, int shape, const Engine& host, const RandomSource& random) {
-  const int set = gpu::kShapes[shape].set;
+Status TestPower(Card& card, const Tuning& tuning, const Engine& host, const RandomSource& random) {
+  const int set = gpu::kShapes[tuning.shape].set;
   const Nat modulus = ArbitraryModulus(set);
   const Nat exponent = Nat::FromWordVarTime(076543210);
   BIREME_ASSIGN_OR_RETURN(Key key, Key::ForPower(modulus, exponent));
-  Trial trial(card, std::move(key), ArbitraryRows(BlockRows(shape, card.info()), modulus.bits()));
-  BIREME_RETURN_IF_ERROR(trial.Run(shape, /*narrow=*/false, random));
+  Trial trial(card, std::move(key),
+              ArbitraryRows(BlockRows(tuning.shape, card.info()), modulus.bits()));
+  BIREME_RETURN_IF_ERROR(trial.Run(tuning, /*narrow=*/false, random));
   BIREME_ASSIGN_OR_RETURN(const auto power,
                           host.PreparePower(modulus, exponent, Exponent::kPublic));
   BIREME_ASSIGN_OR_RETURN(const Batch known, power->Run(trial.inputs()));
   return Compare(trial.outputs(), known);
 }
 
-Status TestRoot(Card& card, int shape, const Engine& host, const RandomSource& random) {
+Status TestRoot(Card& card, const Tuning& tuning, const Engine& host, const RandomSource& random) {
   const Factors factors = SmallKey();
-  BIREME_ASSIGN_OR_RETURN(Key key, Key::ForRoot(factors, host, gpu::kShapes[shape].set));
+  BIREME_ASSIGN_OR_RETURN(Key key, Key::ForRoot(factors, host, gpu::kShapes[tuning.shape].set));
   const Batch roots = ArbitraryRows(gpu::kChannelRows, factors.n.bits() - 1);
   BIREME_ASSIGN_OR_RETURN(Batch powers, key.encrypt->Run(roots));
   Trial trial(card, std::move(key), std::move(powers));
-  BIREME_RETURN_IF_ERROR(trial.Run(shape, /*narrow=*/true, random));
+  BIREME_RETURN_IF_ERROR(trial.Run(tuning, /*narrow=*/true, random));
   return Compare(trial.outputs(), roots);
 }
 
 // The row is right modulo one prime only, which is the fault that would reveal a key.
-Status TestCheck(Card& card, int shape, const Engine& host, const RandomSource& random) {
+Status TestCheck(Card& card, const Tuning& tuning, const Engine& host, const RandomSource& random) {
   Factors factors = SmallKey();
   factors.list[0].exponent.words()[0] ^= 2;
-  BIREME_ASSIGN_OR_RETURN(Key key, Key::ForRoot(factors, host, gpu::kShapes[shape].set));
+  BIREME_ASSIGN_OR_RETURN(Key key, Key::ForRoot(factors, host, gpu::kShapes[tuning.shape].set));
   Trial trial(card, std::move(key), ArbitraryRows(1, factors.n.bits() - 1));
-  Status status = trial.Run(shape, /*narrow=*/true, random);
+  Status status = trial.Run(tuning, /*narrow=*/true, random);
   if (status.ok()) return InternalError("its check passed a wrong result");
   return status.code() == Code::kInternal ? Status() : std::move(status);
 }
 
-// Nothing if no shape of the kernel fits the card.
-std::optional<Status> TestKernel(Card& card, Kernel kernel, const Engine& host,
-                                 const RandomSource& random) {
-  std::optional<Status> verdict;
-  for (int set = 0; std::cmp_less(set, rns::kSets.size()); ++set) {
-    const std::optional<int> shape = ShapeFor(kernel, set, card.info());
-    if (!shape) continue;
-    verdict = SelfTest(card, *shape, host, random);
-    if (!verdict->ok()) break;
-  }
-  return verdict;
-}
-
 }  // namespace
 
-Status SelfTest(Card& card, int shape, const Engine& host, const RandomSource& random) {
+Status SelfTest(Card& card, const Tuning& tuning, const Engine& host, const RandomSource& random) {
   for (const auto test : {TestPower, TestRoot, TestCheck}) {
-    const Status status = test(card, shape, host, random);
+    const Status status = test(card, tuning, host, random);
     if (status.ok()) continue;
     return {status.code() == Code::kResourceExhausted ? status.code() : Code::kInternal,
-            Concat("the ", NameOf(gpu::kShapes[shape].kernel), " kernel for ",
-                   rns::kSets[gpu::kShapes[shape].set].prime_bits,
-                   "-bit primes failed its self-test (", status.message(), ")")};
-  }
-  return {};
-}
-
-Status ChooseKernels(Card& card, const GpuOptions& options, OnFailure on_failure,
-                     const Engine& host, const RandomSource& random) {
-  const auto warn = [&](const Status& failure, std::string_view remedy) {
-    options.warn(Concat("GPU ", card.info().index, ": ", failure.message(), "; ", remedy));
-  };
-
-  for (const Kernel kernel : {Kernel::kWgmma, Kernel::kMma}) {
-    if (options.kernels == GpuOptions::Kernels::kChannel || card.tensor_kernel) break;
-    const std::optional<Status> verdict = TestKernel(card, kernel, host, random);
-    if (!verdict) continue;
-    if (verdict->ok()) {
-      card.tensor_kernel = kernel;
-    } else if (on_failure == OnFailure::kFallBack && kernel == Kernel::kWgmma) {
-      warn(*verdict, "trying the slower mma.sync kernel in its place");
-    } else {
-      return *verdict;
-    }
-  }
-
-  if (options.kernels != GpuOptions::Kernels::kTensor) {
-    const std::optional<Status> verdict = TestKernel(card, Kernel::kChannel, host, random);
-    card.channel_kernel = verdict && verdict->ok();
-    if (verdict && !verdict->ok()) {
-      if (on_failure == OnFailure::kStop || !card.tensor_kernel) return *verdict;
-      warn(*verdict, "the throughput kernel takes its place");
-    }
+            Concat("the ", NameOf(gpu::kShapes[tuning.shape].kernel), " kernel for ",
+                   rns::kSets[gpu::kShapes[tuning.shape].set].prime_bits,
+                   "-bit primes failed its self-test (", status.message(), ") in shape ",
+                   NameOf(gpu::kShapes[tuning.shape]))};
   }
   return {};
 }

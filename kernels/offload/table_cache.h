@@ -1,47 +1,64 @@
-// The tables that one device holds, of the keys that it used last.
+// The tables that the cards hold, of the keys that were used last. Each key's are built once.
 #pragma once
 
-#include <array>
+#include <condition_variable>
+#include <deque>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <unordered_map>
+#include <unordered_set>
 
-#include "kernels/offload/key.h"
-#include "kernels/offload/pipe.h"
+#include "kernels/offload/card.h"
 
 namespace bireme::offload {
 
-using Tables = std::array<std::unique_ptr<gpu::Memory>, gpu::kPasses>;
-
-// Tables that leave the cache are wiped once no launch holds them. Thread-safe.
+// Tables that leave the cache are wiped once no caller holds them. Thread-safe.
 class TableCache {
  public:
-  explicit TableCache(size_t limit_bytes) : limit_bytes_(limit_bytes) {}
+  using Held = std::shared_ptr<const Tables>;
+  using Build = std::function<Result<Held>(const Key&)>;
 
-  // Builds and uploads them if need be.
-  Result<std::shared_ptr<const Tables>> Get(const Key& key, Pipe& pipe);
+  TableCache(size_t limit_bytes, Build build);
+
+  // Builds them if need be. To make room it drops the oldest that no caller holds.
+  Result<Held> Get(const Key& key);
+  // The same on a thread of its own, and returns at once.
+  void Prefetch(const Key& key);
+  // Must come before the key is destroyed.
   void Forget(const Key& key);
 
+  bool Has(const Key& key) const;
   // Whether Get would leave all other keys in place.
   bool HasRoomFor(const Key& key) const;
+  // It can be so only while callers hold tables, or by the last key's.
+  bool over_limit() const;
 
  private:
   struct Entry {
     uint64_t id;
     size_t bytes;
-    std::shared_ptr<const Tables> tables;
+    Held tables;
   };
   using List = std::list<Entry>;
 
-  // Moves the entry, if there is one, to a list that the caller destroys outside the lock.
-  void Remove(uint64_t id, List& removed);
+  Result<Held> Get(const Key& key, std::unique_lock<std::mutex> lock);
+  void PrefetchAll(const std::stop_token& stop);
+  // Moves the entry to a list that the caller destroys outside the lock.
+  void Remove(List::iterator entry, List& removed);
 
   const size_t limit_bytes_;
+  const Build build_;
   mutable std::mutex mutex_;
-  List latest_first_;
+  std::condition_variable_any changed_;
+  List oldest_first_;
   std::unordered_map<uint64_t, List::iterator> by_id_;
-  size_t bytes_ = 0;
+  std::unordered_set<uint64_t> building_;
+  std::deque<const Key*> wanted_;
+  size_t bytes_ = 0;  // With those that are being built.
+  std::jthread prefetcher_;
 };
 
 }  // namespace bireme::offload

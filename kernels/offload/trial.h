@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernels/offload/card.h"
+#include "kernels/offload/flight.h"
 
 namespace bireme::offload {
 
@@ -12,23 +12,30 @@ Batch ArbitraryRows(size_t rows, size_t bits);
 // The set's longest. It has no factor in common with base b.
 Nat ArbitraryModulus(int set);
 
+// Nothing else may use the card while it runs.
 class Trial {
  public:
   Trial(Card& card, Key key, Batch inputs);
   Trial(const Trial&) = delete;
-  ~Trial() { card_.cache.Forget(key_); }
 
-  // See Card::RunAlone.
-  Status Run(int shape, bool narrow, const RandomSource& random);
+  // Runs all the rows, a launch at a time, and stops at any failure. If `narrow`, the blocks are as
+  // on an idle card.
+  Status Run(const Tuning& tuning, bool narrow, const RandomSource& random);
+  // Runs one launch, with as many of the rows as the empty plan has room for.
+  Result<StageSeconds> Time(const Plan& plan, const RandomSource& random);
 
   const Batch& inputs() const { return inputs_; }
   const Batch& outputs() const { return outputs_; }
 
  private:
+  Status Launch(Plan plan, Share& share, const RandomSource& random, StageSeconds* seconds);
+
   Card& card_;
   Key key_;
+  Tables tables_;
   Batch inputs_;
   Batch outputs_;
+  std::vector<Task> tasks_;
 };
 
 }  // namespace bireme::offload

@@ -5,7 +5,9 @@
 namespace bireme {
 
 Batcher::Batcher(Options options, const std::function<Worker()>& make_worker)
-    : options_(std::move(options)), queue_(options_.max_waiting), idle_workers_(options_.threads) {
+    : options_(std::move(options)),
+      queue_(options_.max_waiting, options_.max_slice),
+      idle_workers_(options_.threads) {
   for (size_t i = 0; i < options_.threads; ++i) {
     threads_.emplace_back([this, worker = make_worker()] { Work(worker); });
   }

@@ -23,6 +23,7 @@ class Batcher {
   struct Options {
     size_t threads = 1;
     size_t max_waiting = size_t{1} << 15;  // In operations.
+    size_t max_slice = SIZE_MAX;  // Less than fills the engine, if that merges its callers' rows.
     std::function<Time()> now = std::chrono::steady_clock::now;
   };
 

@@ -111,7 +111,8 @@ Queue::Slice Queue::Take(Time now, size_t idle_workers) {
   Line& line = turn->second;
 
   const Backlog& next = (line.short_runs.empty() ? line.long_runs : line.short_runs).front();
-  const size_t full = next.runs.front().waiting.front()->key->root().RowsPerCall(size());
+  const Root& root = next.runs.front().waiting.front()->key->root();
+  const size_t full = std::min(root.RowsPerCall(size()), max_slice_);
   // Two primes to a row fill the lanes with half the rows, at almost the full rate.
   const size_t half = CeilDivide(full, 2);
   const size_t wanted = size() <= half * idle_workers ? half : full;

@@ -57,7 +57,7 @@ class Queue {
     std::vector<std::pair<std::shared_ptr<Progress>, size_t>> settled_;  // Performed or dropped.
   };
 
-  explicit Queue(size_t max_waiting) : shares_(max_waiting) {}
+  Queue(size_t max_waiting, size_t max_slice) : max_slice_(max_slice), shares_(max_waiting) {}
 
   // The operations that are waiting.
   size_t size() const { return shares_.used(); }
@@ -103,6 +103,7 @@ class Queue {
   void Fill(Backlogs& backlogs, size_t wanted, Time now, Slice& slice);
   void DropAllDead(Time now, Slice& slice);
 
+  size_t max_slice_;
   Shares shares_;
   std::map<Kind, Line> lines_;
   Kind last_served_{};

@@ -105,8 +105,7 @@ std::string ToTable(const std::vector<Figure>& figures) {
     }
   }
   if (std::ranges::any_of(figures, &Setting::on_gpu, &Figure::setting)) {
-    notes +=
-        "With a GPU, ratios are of op/s. The host pads, so the full rate needs more --threads.\n";
+    notes += "With a GPU, ratios are of op/s.\n";
   }
   return table + notes;
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "kernels/engines.h"
+#include "kernels/gpu/shapes.h"
 #include "service/keys/strength.h"
 
 namespace bireme {
@@ -65,7 +66,7 @@ inline void AddGpuOptions(CLI::App& app, GpuOptions& gpu, bool* mesh = nullptr) 
   constexpr size_t kMostRows = 1'000'000;
   auto& group = *app.add_option_group("GPU", "How the GPUs are used, if there are any");
   Choices<GpuOptions::Kernels> kernels = {
-      {"auto", kAuto}, {"tensor", kTensor}, {"channel", kChannel}};
+      {"auto", kAuto}, {"tensor", kTensor}, {"mma", kMma}, {"channel", kChannel}};
   if (mesh != nullptr) kernels.emplace("mesh", kAuto);
   const auto set_kernel = [&gpu, kernels, mesh](const std::string& name) {
     gpu.kernels = kernels.at(name);
@@ -78,10 +79,27 @@ inline void AddGpuOptions(CLI::App& app, GpuOptions& gpu, bool* mesh = nullptr) 
         "tensor or channel");
   };
   group
-      .add_option_function<std::string>(
-          "--kernel", set_kernel, "tensor is for throughput, channel for latency (default: both)")
+      .add_option_function<std::string>("--kernel", set_kernel,
+                                        "tensor is for throughput, channel for latency (default: "
+                                        "both); mma is tensor without Hopper's wgmma")
       ->check(refuse_mesh)
       ->check(CLI::IsMember(kernels));
+  Choices<int> shapes;
+  for (int i = 0; const gpu::Shape& shape : gpu::kShapes) {
+    if (shape.kernel != gpu::Kernel::kChannel) shapes.emplace(NameOf(shape), i);
+    ++i;
+  }
+  const auto set_shapes = [&gpu, shapes](const std::vector<std::string>& names) {
+    for (const std::string& name : names) gpu.shapes.push_back(shapes.at(name));
+  };
+  group
+      .add_option_function<std::vector<std::string>>(
+          "--shape", set_shapes,
+          "The tensor kernel's shape for its size (default: the fastest here)")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(shapes).description(""));
   group.add_option("--gpus", gpu.gpus, "Default: all")
       ->type_name("A,B")
       ->delimiter(',')
@@ -96,6 +114,12 @@ inline void AddGpuOptions(CLI::App& app, GpuOptions& gpu, bool* mesh = nullptr) 
   add_rows("--gpu-from", gpu.gpu_from, "Engine auto uses a GPU from here on (default: measured)");
   add_rows("--tensor-from", gpu.tensor_from,
            "Kernel auto uses the tensor kernel from here on (default: measured)");
+  group
+      .add_option_function<size_t>(
+          "--gpu-timeout", [&gpu](size_t given) { gpu.timeout = std::chrono::seconds(given); },
+          "A GPU that gives no answer for this long is out of service (default: 10)")
+      ->type_name("SECONDS")
+      ->transform(Between(1, 86'400));
   group.add_flag("--check-on-host", gpu.check_on_host,
                  "Check every GPU result on the CPU too, and not only a sample");
   gpu.warn = [](std::string_view line) {

@@ -30,7 +30,7 @@ Result<PreparedKey> PreparedKey::Prepare(const PrivateKey& key, const Engine& en
   prepared.exponent_hash_ =
       Digest(Hash::kSha256, {key.d(member).ToBytes(key.public_key().bytes())});
   prepared.root_ = std::move(root);
-  prepared.full_rows_ = prepared.root_->RowsPerCall(SIZE_MAX);
+  prepared.full_rows_ = prepared.root_->full_rows();
 
   Batch trial(1, key.factors().n.words().size());
   trial.row(0)[0] = 2;  // Blinding makes it a random number.

@@ -39,11 +39,11 @@ std::string GpuNote(const Engine& engine, const FixedSettings& settings) {
 
 }  // namespace
 
-std::string Banner(const Snapshot& snapshot, const Engine& engine, const FixedSettings& settings) {
+std::string Banner(const Snapshot& snapshot, const Engine& engine, const FixedSettings& settings,
+                   size_t threads) {
   std::string text = KeyLines(*snapshot.keys);
-  text += Concat("engine    ", engine.name(), ", ", settings.threads,
-                 settings.threads == 1 ? " thread" : " threads", ", self-test passed",
-                 GpuNote(engine, settings), "\n");
+  text += Concat("engine    ", engine.name(), ", ", threads, threads == 1 ? " thread" : " threads",
+                 ", self-test passed", GpuNote(engine, settings), "\n");
   if (snapshot.callers->authenticates()) {
     text += Concat("callers   ", snapshot.callers->size(), ", and nobody else\n");
   }

@@ -9,7 +9,8 @@
 namespace bireme {
 
 // The lines on keys, the engine and callers.
-std::string Banner(const Snapshot& snapshot, const Engine& engine, const FixedSettings& settings);
+std::string Banner(const Snapshot& snapshot, const Engine& engine, const FixedSettings& settings,
+                   size_t threads);
 
 // Such as "bireme.v1, Cloud KMS v1; TLS".
 std::string Protocols(Transport transport);

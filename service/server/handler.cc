@@ -16,9 +16,9 @@ Status OutOfServiceError() {
       "the engine kept failing, and is out of service; check the server's machine, and restart it");
 }
 
-Batcher::Worker MakeWorker(Metrics& metrics, FaultWatch& watch) {
+Batcher::Worker MakeWorker(Metrics& metrics, FaultWatch& watch, size_t max_slice) {
   const auto blinder = std::make_shared<Blinder>(SystemRandom);
-  return [&metrics, &watch, blinder](std::span<Operation* const> slice) {
+  return [&metrics, &watch, blinder, max_slice](std::span<Operation* const> slice) {
     if (!watch.in_service()) {
       for (Operation* operation : slice) operation->status = OutOfServiceError();
       return;
@@ -33,7 +33,8 @@ Batcher::Worker MakeWorker(Metrics& metrics, FaultWatch& watch) {
       if (faults++ == 0) LogError(operation->status.message());
     }
     if (watch.Note(faults > 0 || no_device)) LogError(OutOfServiceError().message());
-    const size_t full = std::max(slice.size(), slice.front()->key->full_rows());
+    const size_t full =
+        std::max(slice.size(), std::min(slice.front()->key->full_rows(), max_slice));
     metrics.CountSlice(static_cast<double>(slice.size()) / static_cast<double>(full),
                        std::chrono::steady_clock::now() - start, faults);
   };
@@ -70,14 +71,16 @@ size_t OutcomeBytes(const Target& target, const Scheme& scheme, ByteView input) 
 
 }  // namespace
 
-Handler::Handler(const FixedSettings& settings, const CurrentSnapshot& current, Metrics& metrics,
-                 AuditLog* audit)
-    : weak_(settings.weak),
+Handler::Handler(Weak weak, const Capacity& capacity, const CurrentSnapshot& current,
+                 Metrics& metrics, AuditLog* audit)
+    : weak_(weak),
       current_(current),
       metrics_(metrics),
       audit_(audit),
-      batcher_({.threads = settings.threads, .max_waiting = settings.max_queue},
-               [this] { return MakeWorker(metrics_, faults_); }) {}
+      batcher_({.threads = capacity.threads,
+                .max_waiting = capacity.max_queue,
+                .max_slice = capacity.max_slice},
+               [&] { return MakeWorker(metrics_, faults_, capacity.max_slice); }) {}
 
 Status Handler::Begin(Call& call) const {
   call.snapshot = current_.Get();

@@ -5,6 +5,7 @@
 
 #include "service/batcher/batcher.h"
 #include "service/server/call.h"
+#include "service/server/capacity.h"
 #include "service/server/fault_watch.h"
 #include "service/server/report/audit.h"
 #include "service/server/report/metrics.h"
@@ -18,7 +19,7 @@ class Handler {
   using Done = std::function<void(const Status&)>;
 
   // All must outlive the handler. `audit` may be null.
-  Handler(const FixedSettings& settings, const CurrentSnapshot& current, Metrics& metrics,
+  Handler(Weak weak, const Capacity& capacity, const CurrentSnapshot& current, Metrics& metrics,
           AuditLog* audit);
 
   // Gives the call its snapshot and its caller.

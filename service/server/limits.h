@@ -1,4 +1,5 @@
 // The bounds on what callers can make a server hold. docs/service.md states them for users.
+// Some grow with the GPUs: see capacity.h.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +13,8 @@ inline constexpr size_t kMaxBatchItems = 4096;
 
 inline constexpr size_t kMaxVersions = 1000;  // Of one key.
 
+inline constexpr size_t kMaxQueue = 32768;  // Operations that wait, unless it is configured.
+
 // No item's error message is longer, since a key's name is short.
 inline constexpr size_t kMaxErrorBytes = 384;
 
@@ -22,8 +25,6 @@ inline constexpr size_t kCallMemoryBytes = size_t{64} << 20;
 // of rpc/read_gate.h, which closes only the connections that send much, is set to act first.
 inline constexpr size_t kTransportMemoryBytes = size_t{80} << 20;
 inline constexpr size_t kMaxSuddenGrowthBytes = size_t{72} << 20;
-// Both are this many times as much with a GPU, whose slices are on the heap too.
-inline constexpr size_t kGpuMemoryFactor = 4;
 
 // A client queues further calls by itself.
 inline constexpr int kMaxCallsPerConnection = 1024;

@@ -75,8 +75,10 @@ int Main(int argc, char** argv) {
   AddEngine(app, flags.engine);
   AddGpuOptions(app, options.gpu);
   options.gpu.warn = LogWarning;
-  AddThreads(app, flags.threads, "Threads that compute (default: one for each core)");
-  app.add_option("--max-queue", flags.max_queue, "The operations that may wait (default: 32768)")
+  AddThreads(app, flags.threads,
+             "Threads that compute (default: one for each core, or more with GPUs)");
+  app.add_option("--max-queue", flags.max_queue,
+                 "The operations that may wait (default: 32768, or more with GPUs)")
       ->transform(Between(1, 1'000'000));
   AddAllowWeak(app, flags.weak);
   app.callback([&flags] {

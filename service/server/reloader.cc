@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "service/base/process.h"
 #include "service/server/signals.h"
 #include "service/server/store/purposes.h"
 
@@ -151,7 +152,8 @@ void Reloader::UpdateKeys(Reading reading, Snapshot& next) {
                                : std::vector<FoundVersion>();
   const KeyTable plan = PlanKeys(config_, in_folder_, problems_);
   // While the server runs, its other cores are for calls.
-  const KeyLoader::Options options{.threads = reading == Reading::kFirst ? fixed_.threads : 1,
+  const size_t threads = fixed_.threads != 0 ? fixed_.threads : UsableCores();
+  const KeyLoader::Options options{.threads = reading == Reading::kFirst ? threads : 1,
                                    .reading = reading,
                                    .password_file = config_.password_file,
                                    .give_up = StopWanted};

@@ -52,20 +52,22 @@ void WarnIfOpenToAll(const Endpoint& endpoint, const Snapshot& snapshot) {
 // A server's parts, from when its keys are loaded.
 class Service {
  public:
-  Service(const FixedSettings& settings, const Engine& engine, Reloader& reloader)
-      : settings_(settings), engine_(engine), reloader_(reloader) {}
+  Service(const FixedSettings& settings, const Capacity& capacity, const Engine& engine,
+          Reloader& reloader)
+      : settings_(settings), capacity_(capacity), engine_(engine), reloader_(reloader) {}
 
   Status Start(Endpoint endpoint, const std::optional<HostAndPort>& http) {
     if (settings_.audit_log) {
       BIREME_ASSIGN_OR_RETURN(audit_, AuditLog::Open(*settings_.audit_log));
     }
     const Server::Parts parts{.settings = settings_,
+                              .capacity = capacity_,
                               .engine = engine_,
                               .current = reloader_.current(),
                               .metrics = metrics_,
                               .audit = audit_.get()};
     BIREME_ASSIGN_OR_RETURN(server_, Server::Start(std::move(endpoint), parts));
-    std::string text = Banner(*reloader_.current().Get(), engine_, settings_);
+    std::string text = Banner(*reloader_.current().Get(), engine_, settings_, capacity_.threads);
     if (http) {
       const auto pages = [this](std::string_view path) { return PageAt(path); };
       BIREME_ASSIGN_OR_RETURN(http_, HttpServer::Start(*http, pages));
@@ -113,7 +115,11 @@ class Service {
   Page PageAt(std::string_view path) const {
     if (path == "/healthz") return {.body = "alive\n"};
     if (path == "/readyz") {
-      return Healthy() ? Page{.body = "serving\n"} : Page{.status = 503, .body = "not serving\n"};
+      Page page =
+          Healthy() ? Page{.body = "serving\n"} : Page{.status = 503, .body = "not serving\n"};
+      for (const std::string& why : engine_.gpu_failures())
+        page.body += Concat("out of service: ", why, "\n");
+      return page;
     }
     if (path == "/metrics") {
       return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_.Render(Read())};
@@ -129,7 +135,8 @@ class Service {
     Readings readings{.engine = std::string(engine_.name()),
                       .gpus = engine_.gpus(),
                       .engine_in_service = server_->engine_in_service(),
-                      .threads = settings_.threads,
+                      .gpus_out_of_service = engine_.gpu_failures().size(),
+                      .threads = capacity_.threads,
                       .keys = snapshot->keys->all().size(),
                       .reloads = snapshot->reloads,
                       .reload_problems = snapshot->problems};
@@ -139,6 +146,7 @@ class Service {
   }
 
   const FixedSettings& settings_;
+  const Capacity& capacity_;
   const Engine& engine_;
   Reloader& reloader_;
   std::atomic<bool> stopping_ = false;
@@ -170,18 +178,20 @@ Status Serve(const ServeOptions& options) {
 
   BIREME_ASSIGN_OR_RETURN(const auto engine,
                           options.open_engine(settings.engine, SystemRandom, options.gpu));
-  ReturnFreedMemory(/*with_gpu=*/!engine->gpus().empty(), settings.threads);
+  const Capacity capacity = Capacity::For(settings, *engine, options.gpu.gpu_from.value_or(0));
+  ReturnFreedMemory(/*with_gpu=*/!engine->gpus().empty(), capacity.threads);
   Reloader reloader(options.flags, config, std::move(watch), *engine);
   BIREME_RETURN_IF_ERROR(reloader.Start());
   WarnIfOpenToAll(endpoint, *reloader.current().Get());
   if (options.check_only) {
-    Print(Concat(Banner(*reloader.current().Get(), *engine, settings), "checked   it would serve ",
-                 settings.listen, " (", Protocols(settings.transport), ")\n"));
+    Print(Concat(Banner(*reloader.current().Get(), *engine, settings, capacity.threads),
+                 "checked   it would serve ", settings.listen, " (", Protocols(settings.transport),
+                 ")\n"));
     return {};
   }
 
   CatchStopSignals();
-  Service service(settings, *engine, reloader);
+  Service service(settings, capacity, *engine, reloader);
   BIREME_RETURN_IF_ERROR(service.Start(std::move(endpoint), http));
   service.RunUntilStopped();
   return {};

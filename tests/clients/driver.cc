@@ -3,9 +3,11 @@
 // An empty argument is left unset. Each line of standard input gets one line of JSON in answer.
 //   info      Asks a server about itself.
 //   oaep HEX  Decrypts this with key "wrap", alone and in a batch; and so does `pkcs1 HEX`.
+//   many N    Signs so many messages in one call, on a client with no options.
 //   load HEX  Starts to sign, and to decrypt this ciphertext, with key "web" on several threads.
 //   counts    Tells how many such calls have ended, and the errors among them.
 //   stop      Lets the calls in flight end, and tells the same.
+#include <algorithm>
 #include <iostream>
 #include <map>
 #include <mutex>
@@ -34,6 +36,11 @@ Json Describe(const Result<std::string>& result) {
 Json Decrypt(const Client& client, DecryptPadding padding, const std::string& ciphertext) {
   return {Describe(client.Decrypt("wrap", ciphertext, {.padding = padding})),
           Describe(client.DecryptMany("wrap", {&ciphertext, 1}, {.padding = padding}).front())};
+}
+
+Json SignMany(const Client& client, size_t count) {
+  const Client::Results results = client.SignMany("web", std::vector<std::string>(count));
+  return {{"signed", std::ranges::count_if(results, &Result<std::string>::ok)}};
 }
 
 class Load {
@@ -103,6 +110,7 @@ int Main(int argc, char** argv) {
     if (command == "stop") load.Stop();
     Json answer = load.Counts();
     if (command == "info") answer = Info(client);
+    if (command == "many") answer = SignMany(Client(argv[1]), std::stoul(line.substr(5)));
     if (command == "oaep") answer = Decrypt(client, DecryptPadding::kOaep, bytes);
     if (command == "pkcs1") answer = Decrypt(client, DecryptPadding::kPkcs1, bytes);
     std::cout << answer << '\n' << std::flush;

@@ -169,7 +169,7 @@ void UseEveryRnsKernel(const cpu::InstructionSet& isa) {
 // Every shape of the GPU kernels, with short primes to save time.
 void UseEveryShape() {
   const cpu::CpuEngine host("portable", cpu::kPortable);
-  const auto card = Must(offload::Card::Open(gpu::MakeEmulatedDevice(), /*cache_bytes=*/0));
+  const auto card = Must(offload::Card::Open(gpu::MakeEmulatedDevice(), /*pipes=*/1));
   const Factors factors = SecretKey(TestKey::Random({64, 448}, 3)).factors();
   Factors short_factors = factors;  // Its results are wrong, which takes the same steps.
   for (Factor& factor : short_factors.list) factor.exponent = Secret(RandomOdd(6), 6);
@@ -177,18 +177,20 @@ void UseEveryShape() {
     offload::Trial trial(*card,
                          Must(offload::Key::ForRoot(short_factors, host, gpu::kShapes[shape].set)),
                          ToBatch({2}, factors.n.bits()));
-    const Status status = trial.Run(shape, /*narrow=*/true, SecretRandom);
+    const Status status = trial.Run({.shape = shape}, /*narrow=*/true, SecretRandom);
     if (!status.message().ends_with("failed their check")) throw std::logic_error(status.message());
   }
 }
 
 uint8_t UseGpuEngine(bool with_a_variant) {
   std::vector<std::unique_ptr<offload::Card>> cards;
-  cards.push_back(Must(offload::Card::Open(gpu::MakeEmulatedDevice(), GpuOptions().cache_bytes)));
-  cards.front()->channel_kernel = true;
-  const offload::GpuEngine engine("cuda-emulated",
-                                  std::make_unique<offload::Fleet>(std::move(cards), GpuOptions()),
-                                  Must(OpenCpuEngine(SeededRandom)), /*gpu_from=*/0, SecretRandom);
+  cards.push_back(Must(offload::Card::Open(gpu::MakeEmulatedDevice(), /*pipes=*/1)));
+  offload::Card& card = *cards.front();
+  card.channel[0] = offload::Candidates(gpu::Kernel::kChannel, /*set=*/0, card.info()).front();
+  const offload::GpuEngine engine(
+      "cuda-emulated",
+      std::make_unique<offload::Fleet>(std::move(cards), GpuOptions(), SecretRandom),
+      Must(OpenCpuEngine(SeededRandom)), /*gpu_from=*/0);
   // The variants differ only on the host. This one has the shortest powers.
   if (with_a_variant) UseVariant(TestVariant::ShortExponents({256, 256}, 64), engine);
   return UseKey(TestKey::Random({264, 264, 264}), engine);

@@ -4,6 +4,7 @@
 #include <deque>
 #include <future>
 #include <latch>
+#include <thread>
 
 #include "kernels/rns/channel.h"
 #include "tests/support/tapped_gpu.h"
@@ -23,6 +24,11 @@ class GpuEngineTest : public testing::Test {
     tap_.rows = 0;
     EXPECT_THAT(RunRows({{.root = root, .key = key_}}, count), IsEmpty());
     return tap_.rows;
+  }
+
+  // Has `auto` build the key's tables.
+  void Warm(const Root& root) {
+    while (RowsOnGpu(root, 64) == 0) continue;
   }
 
   Tap tap_;
@@ -96,15 +102,38 @@ TEST_F(GpuEngineTest, OnlyTheNamedCardsAreTouched) {
   EXPECT_THAT(OpenGpuOnly({&tap_}, {.gpus = {1}}).status().message(), HasSubstr("no GPU 1"));
 }
 
-TEST_F(GpuEngineTest, ManyThreadsShareThePipes) {
-  const auto engine = Must(OpenGpuOnly({&tap_}, {.kernels = kTensor}));
-  const auto root = Must(engine->PrepareRoot(key_.factors()));
-  std::vector<std::future<std::vector<Status>>> callers(8);
+TEST_F(GpuEngineTest, ManyCallersShareLaunchesAndTheirKeyIsBuiltOnce) {
+  constexpr int kCallers = 16;
+  const auto engine = Must(OpenGpuOnly({&tap_}, {.kernels = kTensor, .pipes = 1}));
+  const auto root = Must(engine->PrepareGpuRoot(key_.factors()));
+  tap_.launches = tap_.uploads = 0;
+  // The first launch lasts until all the other rows wait.
+  tap_.before = [&, first = true](Stage /*stage*/, const gpu::Launch& /*launch*/) mutable {
+    while (first && !engine->fleet().IsBacklogged(root->key())) std::this_thread::yield();
+    first = false;
+    return Status();
+  };
+  std::vector<std::future<std::vector<Status>>> callers(kCallers);
   for (auto& caller : callers) {
     caller =
-        std::async(std::launch::async, [&] { return RunRows({{.root = *root, .key = key_}}, 50); });
+        std::async(std::launch::async, [&] { return RunRows({{.root = *root, .key = key_}}, 4); });
   }
   for (auto& caller : callers) EXPECT_THAT(caller.get(), IsEmpty());
+  // One call alone; three waves of sixteen rows; and the last three calls, together or not.
+  EXPECT_LE(tap_.launches, 1 + 3 + 3);
+  EXPECT_EQ(tap_.uploads, gpu::kPasses);
+}
+
+TEST_F(GpuEngineTest, OnlyTheThroughputKernelYieldsToOthers) {
+  const auto engine = Must(OpenGpuOnly({&tap_}, {.tensor_from = 12}));
+  const auto root = Must(engine->PrepareRoot(key_.factors()));
+  std::vector<bool> yields;
+  tap_.before = [&yields](Stage stage, const gpu::Launch& launch) {
+    if (stage == Stage::kOperate) yields.push_back(launch.yields);
+    return Status();
+  };
+  for (const size_t count : {1, 16}) RowsOnGpu(*root, count);
+  EXPECT_THAT(yields, testing::ElementsAre(false, true));
 }
 
 TEST_F(GpuEngineTest, EachRowIsBlindedAfreshAndFreeSeatsAreRandom) {
@@ -128,20 +157,61 @@ TEST_F(GpuEngineTest, TablesAreCachedWithinTheBoundAndLeaveWithTheirKey) {
   const size_t one_key =
       Must(offload::Key::ForRoot(key_.factors(), *OpenAuto({}, {}))).table_bytes();
   const auto engine = Must(OpenGpuOnly({&tap_}, {.kernels = kTensor, .cache_bytes = 2 * one_key}));
-  const size_t buffers = tap_.Allocations().size();
   std::vector<std::unique_ptr<Root>> roots(3);
   for (auto& root : roots) root = Must(engine->PrepareRoot(key_.factors()));
 
   std::string built;
   for (const int i : {0, 1, 0, 2, 0, 1}) {
-    tap_.allocations = 0;
+    tap_.uploads = 0;
     RowsOnGpu(*roots[i], 1);
-    built += tap_.allocations > 0 ? 'y' : 'n';
-    EXPECT_LE(tap_.Allocations().size(), buffers + 2 * gpu::kPasses);
+    built += tap_.uploads > 0 ? 'y' : 'n';
   }
   EXPECT_EQ(built, "yynyny");
-  roots.clear();
-  EXPECT_EQ(tap_.Allocations().size(), buffers);
+  roots.erase(roots.begin() + 1);
+  RowsOnGpu(*roots[1], 1);
+  tap_.uploads = 0;
+  RowsOnGpu(*roots[0], 1);
+  EXPECT_EQ(tap_.uploads, 0);
+}
+
+TEST_F(GpuEngineTest, KeysComeAndGoAndCallsGrowWithNoMemoryAllocatedOrFreed) {
+  const auto engine =
+      Must(OpenGpuOnly({&tap_}, {.tensor_from = 12, .cache_bytes = size_t{1} << 20}));
+  const auto before = tap_.Allocations().size();
+  tap_.allocations = 0;
+  // Together these have many times the tables that the cache holds.
+  const TestKey longer = TestKey::Random({64, 64, 64, 64, 64});
+  for (const TestKey* key : {&key_, &longer, &key_}) {
+    std::vector<std::unique_ptr<Root>> roots(50);
+    std::vector<RootOfKey> all;
+    for (auto& root : roots) {
+      root = Must(engine->PrepareRoot(key->factors()));
+      all.push_back({.root = *root, .key = *key});
+    }
+    EXPECT_THAT(RunRows(all, 1), IsEmpty());
+    EXPECT_THAT(RunRows({all.front()}, 100), IsEmpty());
+  }
+  EXPECT_EQ(tap_.allocations, 0);
+  EXPECT_EQ(tap_.Allocations().size(), before);
+}
+
+TEST(TableMemoryTest, TablesOfAnySizesNeverOverlapAndTheirRoomIsUsedAgain) {
+  Tap tap;
+  const auto device = tap.MakeDevice();
+  const auto memory = Must(offload::TableMemory::Open(*device));
+  std::vector<std::pair<offload::TableMemory::Table, std::vector<uint32_t>>> live(20);
+  for (uint32_t turn = 1; turn < 400; ++turn) {
+    auto& [table, words] = live[RandomBetween(0, live.size() - 1)];
+    EXPECT_TRUE(std::equal(words.begin(), words.end(), table.get()));
+    table.reset();
+    words.assign(RandomBetween(1, 100'000), turn);
+    table = Must(memory->Upload(words));
+  }
+  EXPECT_LE(tap.allocations, 3);
+  live.clear();
+  tap.allocations = 0;
+  Must(memory->Upload(std::vector<uint32_t>(1'000'000)));
+  EXPECT_EQ(tap.allocations, 0) << "the gaps have joined";
 }
 
 TEST_F(GpuEngineTest, NoBufferKeepsAnythingOfALaunch) {
@@ -185,18 +255,54 @@ TEST_F(GpuEngineTest, AKeyThatFitsNoKernelIsRefusedByCudaAndLeftToTheCpuByAuto) 
 TEST_F(GpuEngineTest, AutoSendsFewRowsToTheCpuAndManyToTheGpu) {
   const auto engine = OpenAuto({&tap_}, {.kernels = kTensor, .gpu_from = 10});
   const auto root = Must(engine->PrepareRoot(key_.factors()));
+  Warm(*root);
   EXPECT_EQ(RowsOnGpu(*root, 9), 0);
   EXPECT_EQ(RowsOnGpu(*root, 10), 10);
   EXPECT_LE(root->RowsPerCall(9), 8);
   EXPECT_GE(root->RowsPerCall(10), 20);
 }
 
-TEST_F(GpuEngineTest, AutoLetsOnlyABusyKeyPushOthersOffTheGpu) {
-  const auto engine = OpenAuto({&tap_}, {.kernels = kTensor, .gpu_from = 1, .cache_bytes = 0});
+TEST_F(GpuEngineTest, AutoServesAColdKeyOnTheCpuWhileItsTablesAreBuiltOnce) {
+  const auto engine =
+      OpenAuto({&tap_}, {.kernels = kTensor, .gpu_from = 2, .timeout = std::chrono::hours(1)});
   const auto root = Must(engine->PrepareRoot(key_.factors()));
-  EXPECT_EQ(RowsOnGpu(*root, 4), 0);
-  EXPECT_EQ(RowsOnGpu(*root, 32), 32);
-  EXPECT_EQ(RowsOnGpu(*root, 4), 4);
+  const size_t full_rows = root->full_rows();
+  std::latch resume(1);
+  tap_.uploads = 0;
+  tap_.on_upload = [&resume] {
+    resume.wait();
+    return Status();
+  };
+  for (int call = 0; call < 4; ++call) EXPECT_EQ(RowsOnGpu(*root, 200), 0);
+  EXPECT_LT(root->RowsPerCall(SIZE_MAX), full_rows) << "so that all cores share its rows";
+  resume.count_down();
+  Warm(*root);
+  EXPECT_EQ(RowsOnGpu(*root, 16), 16);
+  EXPECT_EQ(root->RowsPerCall(SIZE_MAX), full_rows);
+  EXPECT_EQ(tap_.uploads, gpu::kPasses);
+}
+
+TEST_F(GpuEngineTest, AutoBuildsNoTablesForKeysWithFewRowsAndOnlyABusyKeyPushesOthersOut) {
+  const size_t one_key =
+      Must(offload::Key::ForRoot(key_.factors(), *OpenAuto({}, {}))).table_bytes();
+  const auto engine =
+      OpenAuto({&tap_}, {.kernels = kTensor, .gpu_from = 2, .cache_bytes = one_key});
+  std::vector<std::unique_ptr<Root>> roots(4);
+  for (auto& root : roots) root = Must(engine->PrepareRoot(key_.factors()));
+  tap_.uploads = 0;
+  // Tables are built in the order asked for, so any of another key's would come before the last's.
+  EXPECT_EQ(RowsOnGpu(*roots[0], 60), 0);
+  Warm(*roots[1]);
+  EXPECT_EQ(RowsOnGpu(*roots[2], 1000), 0);
+  Warm(*roots[3]);
+  EXPECT_EQ(tap_.uploads, 2 * gpu::kPasses);
+  EXPECT_EQ(RowsOnGpu(*roots[1], 16), 0);
+}
+
+TEST_F(GpuEngineTest, AKeyMayGoWhileItsTablesAreBuilt) {
+  const auto engine = OpenAuto({&tap_}, {.kernels = kTensor, .gpu_from = 2});
+  for (int i = 0; i < 20; ++i) RowsOnGpu(*Must(engine->PrepareRoot(key_.factors())), 64);
+  Warm(*Must(engine->PrepareRoot(key_.factors())));
 }
 
 TEST_F(GpuEngineTest, AutoMeasuresItsCrossoversAndLeavesALoneRowToTheCpu) {
@@ -206,11 +312,12 @@ TEST_F(GpuEngineTest, AutoMeasuresItsCrossoversAndLeavesALoneRowToTheCpu) {
 }
 
 TEST_F(GpuEngineTest, AutoUsesTheCpuTooWhileTheGpuHasABacklog) {
-  const auto engine = OpenAuto({&tap_}, {.kernels = kTensor, .gpu_from = 9});
+  const auto engine =
+      OpenAuto({&tap_}, {.kernels = kTensor, .gpu_from = 9, .timeout = std::chrono::hours(1)});
   const auto root = Must(engine->PrepareRoot(key_.factors()));
-  RowsOnGpu(*root, 16);
+  Warm(*root);
 
-  // Callers arrive until the pipes are taken and one is waiting. The next is served meanwhile.
+  // Callers arrive until the card has its fill and several wait. The next is served meanwhile.
   std::latch resume(1);
   tap_.on_wait = [&resume] {
     resume.wait();

@@ -3,6 +3,7 @@
 
 #include <climits>
 #include <map>
+#include <thread>
 
 #include "tests/support/tapped_gpu.h"
 
@@ -178,12 +179,24 @@ TEST_F(GpuFaultsTest, TheHostsSampleCatchesACheckThatPassesEverything) {
 
 TEST_F(GpuFaultsTest, ADiscreditedCardsOtherLaunchesAreNotReleased) {
   OpenCuda();
-  tap_.before = At(Stage::kRecombine, 1, [](const Launch& launch) {
+  // The first launch to get that far is wrong, and passed. The others are right, but end later.
+  std::atomic<const uint32_t*> spoilt = nullptr;
+  tap_.before = At(Stage::kRecombine, 1, [&spoilt](const Launch& launch) {
     for (int seat = 0; seat < launch.seats(); ++seat) launch.sums[seat] ^= 1;
+    spoilt = launch.sums;
   });
-  tap_.after = At(Stage::kVerify, 1, PassEveryRow);
+  static thread_local bool is_spoilt = false;
+  tap_.after = At(Stage::kVerify, INT_MAX, [&spoilt](const Launch& launch) {
+    is_spoilt = launch.sums == spoilt;
+    PassEveryRow(launch);
+  });
+  tap_.on_wait = [this] {
+    while (tap_.launches > 0 && !is_spoilt && engine_->in_service()) std::this_thread::yield();
+    return Status();
+  };
   EXPECT_THAT(Run(48), Failures(48, Code::kUnavailable));
   EXPECT_EQ(tap_.launches, 3);
+  tap_.on_wait = nullptr;
 }
 
 TEST_F(GpuFaultsTest, ACardThatVoidsLaunchAfterLaunchIsRetired) {
@@ -228,22 +241,29 @@ TEST_F(GpuFaultsTest, AfterTheLastDeviceIsLostCudaFailsAndAutoCarriesOn) {
   EXPECT_LE(root_->RowsPerCall(SIZE_MAX), 8);
 }
 
-TEST_F(GpuFaultsTest, AFailedAllocationFailsCudasRowsAndNotAutosAndTheDeviceStays) {
+TEST_F(GpuFaultsTest, NoMemoryForTablesFailsCudasRowsAndNotAutosAndTheDeviceStays) {
   const auto refuse = [] { return ResourceExhaustedError("out of memory"); };
   OpenCuda();
-  tap_.on_allocate = refuse;
+  tap_.on_upload = refuse;
   EXPECT_THAT(Run(), Failures(8, Code::kResourceExhausted));
 
-  tap_.on_allocate = nullptr;
+  tap_.on_upload = nullptr;
   OpenAuto();
-  tap_.on_allocate = refuse;
+  tap_.on_upload = refuse;
   EXPECT_THAT(Run(), IsEmpty());
   EXPECT_THAT(warnings_.Take(), HasSubstr("GPU 0: out of memory"));
   EXPECT_THAT(Run(), IsEmpty());
   EXPECT_EQ(warnings_.Take(), "");
-  tap_.on_allocate = nullptr;
+  tap_.on_upload = nullptr;
   EXPECT_THAT(Run(), IsEmpty());
   EXPECT_EQ(tap_.launches, 1);
+}
+
+TEST_F(GpuFaultsTest, ACardWithNoMemoryForAKeyLeavesItToTheOthers) {
+  OpenCuda({.kernels = kTensor}, {&second_tap_});
+  tap_.on_upload = [] { return ResourceExhaustedError("out of memory"); };
+  EXPECT_THAT(Run(64), IsEmpty());
+  EXPECT_EQ(tap_.launches, 0);
 }
 
 TEST_F(GpuFaultsTest, AFailedSelfTestStopsCuda) {
@@ -266,11 +286,16 @@ TEST_F(GpuFaultsTest, AutoFallsFromWgmmaToMmaSync) {
   EXPECT_EQ(tap_.last_kernel, Kernel::kMma);
 }
 
-TEST_F(GpuFaultsTest, AutoFallsFromMmaSyncToTheCpu) {
+TEST_F(GpuFaultsTest, AutoFallsFromMmaSyncToTheChannelKernelAndThenToTheCpu) {
   tap_.after = Break({Kernel::kWgmma, Kernel::kMma});
   OpenAuto(GpuOptions::Kernels::kAuto);
-  EXPECT_THAT(warnings_.Take(),
-              AllOf(HasSubstr("the mma.sync kernel for"), HasSubstr("CPU alone")));
+  EXPECT_THAT(warnings_.Take(), HasSubstr("mma-683-w2; doing without it"));
+  EXPECT_THAT(Run(), IsEmpty());
+  EXPECT_EQ(tap_.last_kernel, Kernel::kChannel);
+
+  tap_.after = Break({Kernel::kWgmma, Kernel::kMma, Kernel::kChannel});
+  OpenAuto(GpuOptions::Kernels::kAuto);
+  EXPECT_THAT(warnings_.Take(), HasSubstr("CPU alone"));
   EXPECT_EQ(engine_->gpus(), "");
   EXPECT_THAT(Run(), IsEmpty());
   EXPECT_EQ(tap_.launches, 0);
@@ -279,7 +304,7 @@ TEST_F(GpuFaultsTest, AutoFallsFromMmaSyncToTheCpu) {
 TEST_F(GpuFaultsTest, AutoDoesWithoutAChannelKernelThatFails) {
   tap_.after = Break({Kernel::kChannel});
   OpenAuto(GpuOptions::Kernels::kAuto);
-  EXPECT_THAT(warnings_.Take(), HasSubstr("the throughput kernel takes its place"));
+  EXPECT_THAT(warnings_.Take(), HasSubstr("channel-683-w3; doing without it"));
   EXPECT_EQ(engine_->gpus(), "GPU 0, emulator: wgmma kernel; the CPU below 1 rows");
 }
 

@@ -19,6 +19,8 @@ class Instruction:
     opcode: str
     operands: str
     stall: int  # The cycles that its warp waits before the next one.
+    sets: int  # The scoreboard that is busy until its result has come, or 7 for none.
+    awaits: int  # A mask of scoreboards.
 
     @property
     def name(self):
@@ -26,10 +28,12 @@ class Instruction:
 
 
 def parse(listing):
-    return [
-        Instruction(int(address, 16), bool(guard), opcode, operands, int(control, 16) >> 41 & 15)
-        for address, guard, opcode, operands, control in INSTRUCTION.findall(listing)
-    ]
+    code = []
+    for address, guard, opcode, operands, high_word in INSTRUCTION.findall(listing):
+        control = int(high_word, 16) >> 41
+        scheduling = control & 15, control >> 5 & 7, control >> 11 & 63
+        code.append(Instruction(int(address, 16), bool(guard), opcode, operands, *scheduling))
+    return code
 
 
 def count(code, *names):
@@ -58,31 +62,42 @@ class Kernel:
 
     @property
     def name(self):
-        return "{kernel} {bits}, window {window}".format(**self.shape)
+        return self.shape["name"]
 
     @cached_property
-    def window(self):
-        """The loop over the exponent, as its squaring and the rest, with the other product."""
+    def window_loops(self):
+        """The loop over the exponent, and the one over its squarings unless that is unrolled."""
         found = [loop for loop in loops(self.code) if products(loop)]
+        if self.shape["scan_waits"]:
+            innermost = [loop for loop in found if len(loops(loop)) == 1]
+            return [max(innermost, key=lambda loop: count(loop, "IGMMA"))]
         pairs = [
-            (outer, inner)
+            [outer, inner]
             for outer in found
             for inner in found
             if set(inner) < set(outer) and products(outer) == 2 * products(inner)
         ]
-        outer, inner = min(pairs, key=lambda pair: len(pair[0]))
-        return inner, sorted(set(outer) - set(inner), key=lambda i: i.address)
+        return min(pairs, key=lambda pair: len(pair[0]))
+
+    @cached_property
+    def window(self):
+        """What a warp runs for one digit of the exponent, in order."""
+        outer, *inner = self.window_loops
+        if not inner:
+            return outer
+        first = outer.index(inner[0][0])
+        return outer[:first] + inner[0] * (self.shape["window"] - 1) + outer[first:]
 
     def per_product(self, measure):
         """A measure of the code, averaged over the products of a window."""
-        squaring, rest = self.window
-        bits = self.shape["window"]
-        return (bits * measure(squaring) + measure(rest)) / (bits + 1)
+        return measure(self.window) / (self.shape["window"] + 1)
 
     def detours(self):
         """What could make the window loop's path or addresses differ from one turn to the next."""
         found = []
-        for part in self.window:
+        outer, *inner = self.window_loops
+        nested = {i for loop in inner for i in loop}
+        for part in [*inner, [i for i in outer if i not in nested]]:
             *branches, back = [i for i in part if i.name in ("BRA", "BRX", "CALL")]
             # A loop has one test. If that is not its last branch, it is an exit just before it.
             if not back.guarded and branches and target(branches[-1]) > back.address:
@@ -90,14 +105,20 @@ class Kernel:
             found += branches + [i for i in part if i.name in MEMORY and i.guarded]
         return found
 
+    def waits_per_product(self):
+        """For wgmma. If ptxas gives up overlapping them, it waits after each."""
+        return self.per_product(lambda code: sum("WARPGROUP.DEPBAR" in i.opcode for i in code))
+
 
 def output_of(*command):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
 
 
 class Build:
-    def __init__(self, folder):
-        self._objects = folder / "kernels/CMakeFiles/bireme_gpu.dir/gpu"
+    """`objects` has the compiled .cu files of kernels/gpu, if not those in the build's folder."""
+
+    def __init__(self, folder, objects=None):
+        self._objects = objects or folder / "kernels/CMakeFiles/bireme_gpu.dir/gpu"
         lines = output_of(folder / "tests/gpu-check", "shapes").splitlines()
         self.shapes = [json.loads(line) for line in lines]
 

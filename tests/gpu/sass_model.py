@@ -8,6 +8,7 @@ docs/performance.md gives the method and the sources of the assumed rates.
 import re
 import sys
 from collections import Counter
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 
@@ -72,27 +73,28 @@ def weighted(*terms):
     return total
 
 
+def other_products(shape):
+    """Beside the windows. A product stands for what follows the loop of an entry too, and two for
+    the start and the end of each pass."""
+    return sum(each["products"] + each["entries"] + 2 for each in shape["passes"])
+
+
 def warp_cost(kernel, bits, primes):
     """Blinding, the power and the check, modulo one prime."""
     shape, words = kernel.shape, bits // 32
-    squaring, rest = kernel.window
     inner = [
         loop
         for loop in sass.loops(kernel.code)
         if sass.products(loop) and len(sass.loops(loop)) == 1
     ]
     [leave] = [loop for loop in inner if sass.count(loop, "STG")]
-    [enter] = [loop for loop in inner if loop not in (leave, squaring)]
+    [enter] = [loop for loop in inner if loop not in (leave, *kernel.window_loops)]
     leave_words = 8 * shape["warps"] if shape["kernel"] == "channel" else 4
 
-    windows = ceil(ceil(bits / primes) / shape["window"])
+    windows = ceil(ceil(bits / primes) / shape["window"]) - 1
     entries = sum(each["entries"] for each in shape["passes"])
-    # A scanning product, the dearest, stands for every other product, for what follows the loop of
-    # an entry, and twice for the start and the end of each pass.
-    others = sum(each["products"] + 2 for each in shape["passes"]) + entries
     return weighted(
-        (windows * shape["window"], cost(squaring)),
-        (windows + others, cost(rest)),
+        (windows + other_products(shape) / (shape["window"] + 1), cost(kernel.window)),
         (entries * words / 16, cost(enter)),
         (len(shape["passes"]) * ceil(words / leave_words), cost(leave)),
     )
@@ -131,7 +133,11 @@ def no_overlap(cycles):
 class Model:
     def __init__(self, build):
         self.kernels = build.kernels("sm_90a")
-        self._functions = build.functions("cuda_device", "sm_90a")
+        self._build = build
+
+    @cached_property
+    def _functions(self):
+        return self._build.functions("cuda_device", "sm_90a")
 
     def kernels_for(self, bits, primes):
         fitting = [k for k in self.kernels if k.shape["bits"] * primes >= bits]
@@ -162,12 +168,12 @@ def main():
             f"{r} {kernel.per_product(lambda code, r=r: cost(code)[r]):5.0f}" for r in resources
         ]
         spills = kernel.per_product(lambda code: sass.count(code, "LDL", "STL"))
-        print(f"{kernel.name:24}", *cells, f"registers {kernel.registers}  spills {spills:.1f}")
+        print(f"{kernel.name:26}", *cells, f"registers {kernel.registers}  spills {spills:.1f}")
     print("\nModelled, in millions of operations a second: with no overlap, and the ceiling")
     for bits, primes in KEYS:
         for kernel in model.kernels_for(bits, primes):
             rates = [model.rate(kernel, bits, primes, how) / 1e6 for how in (no_overlap, ceiling)]
-            print(f"{bits}/{primes}  {kernel.name:24} {rates[0]:6.2f} {rates[1]:6.2f}")
+            print(f"{bits}/{primes}  {kernel.name:26} {rates[0]:6.2f} {rates[1]:6.2f}")
     channel = model.kernels_for(2048, 2)[-1]
     for rows in (1, 1000):
         print(

@@ -22,7 +22,7 @@ class ShapeTest : public testing::TestWithParam<int> {
   std::vector<Z> Run(Key key, const std::vector<Z>& xs) const {
     Batch rows = ToBatch(xs, key.n.bits());
     offload::Trial trial(*card_, std::move(key), std::move(rows));
-    EXPECT_EQ(trial.Run(GetParam(), /*narrow=*/false, SeededRandom).message(), "");
+    EXPECT_EQ(trial.Run({.shape = GetParam()}, /*narrow=*/false, SeededRandom).message(), "");
     return ToZs(trial.outputs());
   }
 
@@ -43,7 +43,7 @@ class ShapeTest : public testing::TestWithParam<int> {
   }
 
   cpu::CpuEngine host_{"portable", cpu::kPortable};
-  std::unique_ptr<Card> card_ = Must(Card::Open(gpu::MakeEmulatedDevice(), /*cache_bytes=*/0));
+  std::unique_ptr<Card> card_ = Must(Card::Open(gpu::MakeEmulatedDevice(), /*pipes=*/1));
 };
 
 TEST_P(ShapeTest, EdgeModuliAndInputsMatchGmp) {
@@ -61,6 +61,10 @@ TEST_P(ShapeTest, EdgeExponentsMatchGmp) {
   for (const Nat& exponent : {ToNat(0, 1), ToNat(1), ToNat(0, 9), ToNat(TwoTo(33) - 1),
                               ToNat(TwoTo(64)), ToNat(RandomOdd(67))}) {
     ExpectPowers(m, exponent, EdgesThenRandom(m, 4));
+  }
+  // The power starts from its first digit, which may be any.
+  for (int digit = 0; digit < shape().entries(); ++digit) {
+    ExpectPowers(m, ToNat(digit * shape().entries() + 1, 2 * shape().window), {m - 2});
   }
 }
 
@@ -81,17 +85,16 @@ TEST_P(ShapeTest, LessSharedMemoryGivesTheSameResults) {
   for (const int near : {0, 1}) {
     gpu::DeviceInfo info = gpu::EmulatedHopper();
     info.shared_words = shape().SharedWordsFor(/*warp_count=*/1, near);
-    card_ = Must(Card::Open(gpu::MakeEmulatedDevice(info), /*cache_bytes=*/0));
+    card_ = Must(Card::Open(gpu::MakeEmulatedDevice(info), /*pipes=*/1));
     ExpectRoots(QuickKey());
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, ShapeTest, testing::Range<int>(0, gpu::kShapes.size()),
                          [](const auto& test) {
-                           const gpu::Shape& shape = gpu::kShapes[test.param];
-                           const std::string_view kernel = NameOf(shape.kernel);
-                           return Concat(kernel.substr(0, kernel.find('.')), "_",
-                                         rns::kSets[shape.set].prime_bits, "_w", shape.window);
+                           std::string name = NameOf(gpu::kShapes[test.param]);
+                           std::ranges::replace(name, '-', '_');
+                           return name;
                          });
 
 TEST(ShapesTest, EachCardGetsTheShapesThatItsSharedMemoryAllows) {
@@ -100,7 +103,8 @@ TEST(ShapesTest, EachCardGetsTheShapesThatItsSharedMemoryAllows) {
         .architecture = architecture, .shared_words = 256 * kibibytes, .wgmma = architecture == 90};
     std::vector<int> fitting;
     for (int set = 0; set < 4; ++set) {
-      if (offload::ShapeFor(kernel, set, info)) fitting.push_back(rns::kSets[set].prime_bits);
+      if (!offload::Candidates(kernel, set, info).empty())
+        fitting.push_back(rns::kSets[set].prime_bits);
     }
     return fitting;
   };

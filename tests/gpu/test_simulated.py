@@ -1,18 +1,39 @@
 """The real `cuda` engine, with its compiled PTX, launch code and Thrust, under ptxsim."""
 
 import json
+import os
 import re
+import urllib.error
+import urllib.request
 from functools import cache
+from pathlib import Path
 
 import pytest
-from calls import outcomes, sign_batch
+from calls import Code, decrypt_batch, outcomes, sign_batch
 from jobs import Job, mpirun
 from keys import Key, digest_of
-from programs import BIN, BUILD, PTXSIM, Server, openssl, output_of, run
+from programs import BIN, BUILD, PTXSIM, Server, bireme, openssl, output_of, run, wait_until
 
 CUDA = ["--engine", "cuda"]
 # `auto` leaves a lone operation to the CPU unless it is told otherwise.
 AUTO = ["--engine", "auto", "--gpu-from", "1"]
+SHAPES = {
+    "wgmma-683-w2-scan-estimate": 1024,
+    "wgmma-683-w2": 1024,
+    "wgmma-1024-w2-scan-estimate": 1408,
+    "wgmma-1024-w2-scan": 1408,
+    "wgmma-1024-w3-scan": 1408,
+    "wgmma-1024-w2-estimate": 1408,
+    "wgmma-1024-w3": 1408,
+    "wgmma-1536-w2-estimate": 2080,
+    "wgmma-1536-w2": 2080,
+    "wgmma-2048-w2": 3104,
+    "mma-683-w2": 1024,
+    "mma-1024-w2": 1408,
+    "mma-1536-w2": 2080,
+    "mma-2048-w2": 3104,
+}
+"""Those of the throughput kernel, each with the bits of a short key that takes it."""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -46,8 +67,11 @@ def first_power(path, kernel):
     return 1 + next(i for i, name in enumerate(launches(path, kernel)) if "Exponentiate" in name)
 
 
-@pytest.mark.parametrize("kernel", ["tensor", "channel"])
-@pytest.mark.parametrize("card", ["h100", "a100", "l4"])
+@pytest.mark.parametrize(
+    ("card", "kernel"),
+    [(card, kernel) for card in ("h100", "a100", "l4") for kernel in ("tensor", "channel")]
+    + [("h100", "mma")],
+)
 def test_each_kernel_gives_openssls_signature_on_each_card(key, card, kernel):
     assert sign(["--gpu", card], key.path, *CUDA, "--kernel", kernel) == (0, key.sign(b""), "")
 
@@ -56,9 +80,50 @@ def test_each_kernel_gives_openssls_signature_on_each_card(key, card, kernel):
 def test_every_shape_agrees_with_the_cpu_engine(card):
     seed = ["--seed", len(card) + ord(card[0])]  # Each card's warps run in another order.
     table = output_of(PTXSIM, "--gpu", card, *seed, BUILD / "tests/gpu-check", "verify", "--quick")
-    skipped = re.findall(r"^\| (.*?),.*skipped", table.decode(), re.M)
-    wgmma = [f"wgmma {bits}" for bits in (683, 1024, 1024, 1536, 2048)]
-    assert skipped == {"h100": [], "a100": wgmma, "l4": [*wgmma, "mma.sync 2048"]}[card]
+    skipped = re.findall(r"^\| (\S+) .*skipped", table.decode(), re.M)
+    wgmma = [shape for shape in SHAPES if shape.startswith("wgmma")]
+    assert skipped == {"h100": [], "a100": wgmma, "l4": [*wgmma, "mma-2048-w2"]}[card]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_shape_gives_openssls_bytes_through_serve_and_job(tmp_path, shape):
+    if SHAPES[shape] > 2048 and os.environ.get("BIREME_LONG") != "1":
+        pytest.skip("its keys are slow to simulate: `tests/long.sh shapes` runs it")
+    key = Key.generate(tmp_path / "k.pem", SHAPES[shape])
+    options = ["--allow-weak", *CUDA, "--kernel", "tensor", "--shape", shape, "--threads", 1]
+
+    def took_the_shape(log):
+        *_, last = re.findall(r"ExponentiateKernelILi(\d+)E", log)
+        return list(SHAPES)[int(last)] == shape
+
+    with Server("--key-file", key.path, *options, under=[PTXSIM, "--trace"]) as server:
+        request = decrypt_batch("k", [key.encrypt(b"a"), key.encrypt(b"bc")])
+        assert outcomes(server.rpc.DecryptBatch(request)) == [b"a", b"bc"]
+        assert took_the_shape(server.log())
+
+    (tmp_path / "in").write_text(digest_of(0).hex() + "\n")
+    job = Job("sign", key.path, tmp_path / "out", *options, tmp_path / "in")
+    done = job.run(under=[PTXSIM, "--trace"]).expect()
+    assert done.output().decode() == key.sign_digest(digest_of(0)).hex() + "\n"
+    assert took_the_shape(done.stderr)
+
+
+def test_every_shape_has_the_same_branches_and_addresses_for_other_keys():
+    def trace(seed):
+        command = (PTXSIM, "--trace", BUILD / "tests/gpu-check", "launch", "--quick")
+        log = run(*command, env={"GPU_CHECK_SEED": seed}).stderr.decode()
+        return re.findall(r"^ptxsim: trace \d+ (.*)", log, re.M)
+
+    first = trace("0")
+    assert len({line.split()[0] for line in first if "Exponentiate" in line}) == len(SHAPES) + 4
+    assert first == trace("1000")
+
+
+def test_no_wait_spins_on_a_core(short_key):
+    for kernel in ("tensor", "channel"):
+        log = sign(["--trace"], short_key.path, *CUDA, "--kernel", kernel)[2]
+        assert "Exponentiate" in log
+        assert "spins" not in log
 
 
 def test_decryption(key):
@@ -128,6 +193,7 @@ def test_doctor_tests_each_device():
     assert status == 0
     assert report["auto"].startswith("cuda+")
     assert [(g["architecture"], g["self_test"]) for g in report["gpus"]] == [(89, "passed")] * 2
+    assert report["gpus"][0]["shapes"] == ["mma-683-w2", "mma-1024-w2", "mma-1536-w2"]
 
 
 def test_bench_reaches_the_gpu():
@@ -182,8 +248,84 @@ def test_a_gpu_that_was_asked_for_and_is_missing_is_an_error(key, simulator, opt
     assert words in error
 
 
+@pytest.mark.parametrize("command", ["serve", "job", "bench"])
+def test_a_driver_that_cannot_be_used_is_a_warning_and_no_driver_is_none(key, tmp_path, command):
+    (tmp_path / "in").write_text(digest_of(0).hex() + "\n")
+
+    def warnings(*simulator, **options):
+        out = tmp_path / f"out{len(list(tmp_path.iterdir()))}"
+        words = {
+            "serve": ["--check", "--key-file", key.path],
+            "job": ["sign", "--key-file", key.path, "--out", out, tmp_path / "in"],
+            "bench": ["--bits", 2048, "--seconds", 0],
+        }
+        status, _, log = simulate(simulator, command, *words[command], **options)
+        assert status == 0
+        return [line for line in log.splitlines() if "CPU alone" in line]
+
+    [old] = warnings("--driver", 12020)
+    assert "the NVIDIA driver is for CUDA 12.2, and too old for this build" in old
+    [empty] = warnings("--devices", 0)
+    assert "finds no GPU" in empty
+    assert warnings("--devices", 0, env={"CUDA_VISIBLE_DEVICES": ""}) == []
+    if not Path("/dev/nvidiactl").exists():
+        assert warnings("--driver", 0) == []
+
+
+class TestStalls:
+    OPTIONS = ("--allow-weak", "--kernel", "channel", "--gpu-timeout", 1)
+
+    @staticmethod
+    def stall(key):
+        """The first power after the key's own trial."""
+        return ["--stall", len(launches(key.path, "channel")) - 4]
+
+    @staticmethod
+    def get(server, path):
+        [address] = [line.split()[1] for line in server.banner if line.startswith("http ")]
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            page = opener.open(f"http://{address}{path}")
+        except urllib.error.HTTPError as refusal:
+            page = refusal
+        with page:
+            return page.status, page.read().decode()
+
+    def serve(self, key, *engine):
+        options = ["--key-file", key.path, "--http", "127.0.0.1:0", *self.OPTIONS, *engine]
+        return Server(*options, under=[PTXSIM, *self.stall(key)])
+
+    def test_auto_answers_from_the_cpu_and_says_so(self, short_key):
+        with self.serve(short_key, *AUTO) as server:
+            assert self.get(server, "/readyz") == (200, "serving\n")
+            reply = server.rpc.SignBatch(sign_batch("short", [digest_of(0)]))
+            assert outcomes(reply) == [short_key.sign_digest(digest_of(0))]
+            assert re.search("GPU 0: it gave no answer in .* out of service", server.log())
+            status, page = self.get(server, "/readyz")
+            assert (status, page[:29]) == (200, "serving\nout of service: GPU 0")
+            assert "\nbireme_gpus_out_of_service 1" in self.get(server, "/metrics")[1]
+            assert b"gpu       out of service: GPU 0" in bireme(
+                "status", "--server", server.address
+            )
+
+    def test_cuda_fails_the_call_and_is_no_longer_ready(self, short_key):
+        with self.serve(short_key, *CUDA) as server:
+            reply = server.rpc.SignBatch(sign_batch("short", [digest_of(0)]))
+            assert outcomes(reply) == [Code.UNAVAILABLE]
+            assert self.get(server, "/readyz")[0] == 503
+            health = (BIN / "bireme", "status", "--server", server.address)
+            wait_until(lambda: b"not serving" in run(*health).stdout)
+
+    def test_a_job_ends_on_the_cpu(self, short_key, tmp_path):
+        (tmp_path / "in").write_text(digest_of(0).hex() + "\n")
+        job = Job("sign", short_key.path, tmp_path / "out", *self.OPTIONS, *AUTO, tmp_path / "in")
+        done = job.run(under=[PTXSIM, *self.stall(short_key)]).expect()
+        assert done.output().decode() == short_key.sign_digest(digest_of(0)).hex() + "\n"
+        assert "out of service" in done.stderr
+
+
 class TestFaults:
-    def test_a_failed_self_test_stops_cuda_and_makes_auto_take_mma_sync(self, short_key):
+    def test_a_failed_self_test_stops_cuda_and_makes_auto_take_the_next_shape(self, short_key):
         fault = ["--flip-mma", f"{first_power(short_key.path, 'tensor')}:3"]
         status, signature, error = sign(fault, short_key.path, *CUDA, "--kernel", "tensor")
         assert (status, signature) == (1, b"")
@@ -191,13 +333,13 @@ class TestFaults:
 
         status, signature, error = sign(fault, short_key.path, *AUTO, "--kernel", "tensor")
         assert (status, signature) == (0, short_key.sign(b""))
-        assert "trying the slower mma.sync kernel" in error
+        assert "trying wgmma-683-w2\n" in error
 
-    def test_auto_takes_the_cpu_when_mma_sync_fails(self, short_key):
+    def test_auto_takes_the_cpu_for_a_size_whose_last_shape_fails(self, short_key):
         fault = ["--gpu", "a100", "--flip-mma", f"{first_power(short_key.path, 'tensor')}:3"]
-        status, signature, error = sign(fault, short_key.path, *AUTO)
+        status, signature, error = sign(fault, short_key.path, *AUTO, "--kernel", "tensor")
         assert (status, signature) == (0, short_key.sign(b""))
-        assert "computing on the CPU alone" in error
+        assert "such keys are served by the CPU" in error
 
     @pytest.mark.parametrize(
         ("flip", "stage", "occurrence"),
@@ -218,13 +360,14 @@ class TestFaults:
         assert (status, signature) == (0, short_key.sign(b""))
         assert "the launch is void" in error
 
-    def test_a_device_lost_while_failed_rows_are_listed_does_not_end_the_program(self, short_key):
-        names = launches(short_key.path, "channel")
-        fault = ["--lose-device", 1 + next(i for i, name in enumerate(names) if "Select" in name)]
-        status, signature, _ = sign(fault, short_key.path, *AUTO, "--kernel", "channel")
+    def test_a_trap_in_a_self_test_is_one_warning(self, short_key):
+        fault = ["--lose-device", first_power(short_key.path, "tensor")]
+        status, signature, error = sign(fault, short_key.path, *AUTO)
         assert (status, signature) == (0, short_key.sign(b""))
+        assert error.count("failed its self-test") == 1
+        assert "computing on the CPU alone" in error
 
-    @pytest.mark.parametrize("from_the_end", [0, 4, 5, 12])
+    @pytest.mark.parametrize("from_the_end", [0, 4, 5, 10])
     def test_a_lost_device_fails_cuda_and_not_auto(self, short_key, from_the_end):
         fault = ["--lose-device", len(launches(short_key.path, "channel")) - from_the_end]
         status, signature, error = sign(fault, short_key.path, *CUDA, "--kernel", "channel")
@@ -252,7 +395,7 @@ class TestFaults:
             fault = ["--fail-alloc", allocation]
             return sign(fault, short_key.path, *engine, "--kernel", "channel")
 
-        # The last is for the key's tables; the first is in the self-test.
+        # The last is the first slab for tables.
         last, none = 1, 128
         while none - last > 1:
             middle = (last + none) // 2
@@ -269,9 +412,9 @@ class TestFaults:
         fault = ["--lose-at-alloc", last]
         status, signature, error = sign(fault, short_key.path, *AUTO, "--kernel", "channel")
         assert (status, signature) == (0, short_key.sign(b""))
-        assert ("out of service" in error, "out of memory" in error) == (True, False)
+        assert ("CPU alone" in error, "out of memory" in error) == (True, False)
 
-    @pytest.mark.parametrize("kernel", ["for_each", "Select", "RowKernel", "Exponentiate"])
+    @pytest.mark.parametrize("kernel", ["for_each", "RowKernel", "Exponentiate"])
     def test_a_launch_that_finds_no_memory_fails_cuda_and_not_auto(self, short_key, kernel):
         names = launches(short_key.path, "channel")
         fault = ["--fail-launch", max(i for i, name in enumerate(names, 1) if kernel in name)]

@@ -172,10 +172,14 @@ TEST(Flips, InAnyMemoryOfAGpu) {
     for (size_t i = 0; i < QuickOrLong(3, 150); ++i) {
       const auto root = Must(engine->PrepareRoot(key.factors()));
       size_t stages = RandomBetween(0, 2);
-      tap.after = [&](gpu::Stage /*stage*/, const gpu::Launch& /*launch*/) {
+      tap.after = [&](gpu::Stage /*stage*/, const gpu::Launch& l) {
         if (stages-- != 0) return Status();
-        const auto all = tap.Allocations();
-        FlipAnyBit(all[RandomBetween(0, all.size() - 1)]);
+        // The launch's buffer, or the tables of either pass.
+        std::vector<std::span<const uint32_t>> all = {{l.seed, l.verdicts}};
+        for (const uint32_t* tables : l.blocks->tables)
+          all.emplace_back(tables, l.layout.schedule());
+        const std::span<const uint32_t> chosen = all[RandomBetween(0, all.size() - 1)];
+        FlipAnyBit(std::span(const_cast<uint32_t*>(chosen.data()), chosen.size()));
         ++tally.flips;
         return Status();
       };

@@ -54,7 +54,7 @@ class BatcherTest : public testing::Test {
   }
 
   // Starts the batcher, and leaves its one worker stuck in a slice ".".
-  void StartBusy(size_t max_waiting = 1000) {
+  void StartBusy(size_t max_waiting = 1000, size_t max_slice = SIZE_MAX) {
     const auto worker = [this](std::span<Operation* const> slice) {
       std::string& names = slices_.emplace_back();
       for (const Operation* operation : slice) names += AsText(operation->input);
@@ -62,9 +62,10 @@ class BatcherTest : public testing::Test {
       entered_.release();
       proceed_.acquire();
     };
-    batcher_ = std::make_unique<Batcher>(
-        Batcher::Options{.max_waiting = max_waiting, .now = [this] { return now_.load(); }},
-        [&] { return worker; });
+    batcher_ = std::make_unique<Batcher>(Batcher::Options{.max_waiting = max_waiting,
+                                                          .max_slice = max_slice,
+                                                          .now = [this] { return now_.load(); }},
+                                         [&] { return worker; });
     Submit(".");
     entered_.acquire();
   }
@@ -100,6 +101,12 @@ TEST_F(BatcherTest, CallersAndKeysOfOneSizeShareSlices) {
   for (const char* names : {"a", "bc", "d", "e", "fgh"}) Submit(names);
   EXPECT_THAT(Drain(), ElementsAre("abcd", "efgh"));
   for (Call& call : calls_) EXPECT_EQ(call.Outcome(), Code::kOk);
+}
+
+TEST_F(BatcherTest, ASliceMayBeHeldToLessThanFillsTheEngine) {
+  StartBusy(1000, /*max_slice=*/3);
+  Submit("abcdefgh");
+  EXPECT_THAT(Drain(), ElementsAre("abc", "def", "gh"));
 }
 
 TEST_F(BatcherTest, SizesOfKeyTakeTurnsAndNeverMix) {

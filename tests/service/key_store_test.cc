@@ -34,8 +34,9 @@ class RotatingServer {
     }
     audit_ = Must(AuditLog::Open(folder_.PathOf("audit.log")));
     metrics_.Declare("SignBatch");
-    handler_ =
-        std::make_unique<Handler>(config.fixed, reloader_->current(), metrics_, audit_.get());
+    handler_ = std::make_unique<Handler>(config.fixed.weak,
+                                         Capacity::For(config.fixed, engine, /*gpu_from=*/0),
+                                         reloader_->current(), metrics_, audit_.get());
   }
 
   uint32_t newest() const { return newest_; }

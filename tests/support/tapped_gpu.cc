@@ -23,6 +23,11 @@ gpu::Devices DevicesOf(const std::vector<Tap*>& taps) {
   return devices;
 }
 
+GpuOptions WithTuningTime(GpuOptions options, const std::vector<Tap*>& taps) {
+  options.tuning_time = std::chrono::hours(!taps.empty() && taps.front()->seconds ? 1 : 0);
+  return options;
+}
+
 }  // namespace
 
 class Tap::Memory final : public gpu::Memory {
@@ -44,31 +49,42 @@ class Tap::Memory final : public gpu::Memory {
 
 class Tap::Stream final : public gpu::Stream {
  public:
-  Stream(Tap& tap, std::unique_ptr<gpu::Stream> real) : tap_(tap), real_(std::move(real)) {}
+  Stream(Tap& tap, std::unique_ptr<gpu::Stream> real, bool for_tables)
+      : tap_(tap), real_(std::move(real)), for_tables_(for_tables) {}
 
   Status Copy(std::span<const uint32_t> from, uint32_t* to) override {
+    if (for_tables_ && tap_.on_upload) BIREME_RETURN_IF_ERROR(tap_.on_upload());
+    if (for_tables_) ++tap_.uploads;
     return real_->Copy(from, to);
   }
   Status Zero(std::span<uint32_t> words) override { return real_->Zero(words); }
-  Status Wait(bool soon) override { return tap_.on_wait ? tap_.on_wait() : real_->Wait(soon); }
-  Result<std::vector<int>> FailedRows(const gpu::Launch& launch) override {
-    return real_->FailedRows(launch);
+  Status Wait() override { return tap_.on_wait ? tap_.on_wait() : real_->Wait(); }
+
+  Result<double> Time(gpu::Stage stage, const gpu::Launch& launch) override {
+    BIREME_RETURN_IF_ERROR(Run(stage, launch));
+    return tap_.seconds(launch);
   }
 
   Status Run(gpu::Stage stage, const gpu::Launch& launch) override {
-    if (tap_.before) BIREME_RETURN_IF_ERROR(tap_.before(stage, launch));
+    BIREME_RETURN_IF_ERROR(Call(tap_.before, stage, launch));
     if (stage == gpu::Stage::kOperate) {
       ++tap_.launches;
       tap_.rows += launch.rows;
       tap_.last_kernel = gpu::kShapes[launch.shape].kernel;
     }
     BIREME_RETURN_IF_ERROR(real_->Run(stage, launch));
-    return tap_.after ? tap_.after(stage, launch) : Status();
+    return Call(tap_.after, stage, launch);
   }
 
  private:
+  Status Call(const StageHook& hook, gpu::Stage stage, const gpu::Launch& launch) const {
+    const std::scoped_lock lock(tap_.hook_mutex_);
+    return hook ? hook(stage, launch) : Status();
+  }
+
   Tap& tap_;
   std::unique_ptr<gpu::Stream> real_;
+  bool for_tables_;
 };
 
 class Tap::Device final : public gpu::Device {
@@ -84,12 +100,14 @@ class Tap::Device final : public gpu::Device {
   }
 
   Result<std::unique_ptr<gpu::Stream>> OpenStream() override {
-    return std::make_unique<Stream>(tap_, Must(real_->OpenStream()));
+    return std::make_unique<Stream>(tap_, Must(real_->OpenStream()),
+                                    /*for_tables=*/streams_++ == 0);
   }
 
  private:
   Tap& tap_;
   std::unique_ptr<gpu::Device> real_;
+  int streams_ = 0;
 };
 
 std::unique_ptr<gpu::Device> Tap::MakeDevice(int index, gpu::DeviceInfo info) {
@@ -120,12 +138,13 @@ std::string Warnings::Take() {
 Result<std::unique_ptr<offload::GpuEngine>> OpenGpuOnly(const std::vector<Tap*>& taps,
                                                         const GpuOptions& options) {
   return offload::GpuEngine::Open("cuda", DevicesOf(taps), Must(OpenCpuEngine(LockedRandom)),
-                                  options, offload::OnFailure::kStop, LockedRandom);
+                                  WithTuningTime(options, taps), offload::OnFailure::kStop,
+                                  LockedRandom);
 }
 
 std::unique_ptr<Engine> OpenAuto(const std::vector<Tap*>& taps, const GpuOptions& options) {
   return Must(offload::OpenHybrid("cuda", DevicesOf(taps), Must(OpenCpuEngine(LockedRandom)),
-                                  options, LockedRandom));
+                                  WithTuningTime(options, taps), LockedRandom));
 }
 
 TestKey QuickKey() { return TestKey::Random({70, 70}); }

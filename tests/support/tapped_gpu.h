@@ -27,13 +27,17 @@ class Tap {
   // All the memory that is allocated now.
   std::vector<std::span<uint32_t>> Allocations() const;
 
-  // A failure that a hook returns is the device's.
+  // A failure that a hook returns is the device's. Only one of the first two runs at a time.
   StageHook before;
   StageHook after;
   std::function<Status()> on_allocate;
   std::function<Status()> on_wait;
+  std::function<Status()> on_upload;
+  // What the device's clock says of a power. Without this, the engine times no shape.
+  std::function<double(const gpu::Launch&)> seconds;
 
   std::atomic<int> allocations = 0;
+  std::atomic<int> uploads = 0;  // Of a short key's tables for one pass.
   // Of the operation's exponentiations.
   std::atomic<int> launches = 0;
   std::atomic<int> rows = 0;
@@ -44,6 +48,7 @@ class Tap {
   class Memory;
   class Stream;
 
+  std::mutex hook_mutex_;
   mutable std::mutex mutex_;
   std::set<gpu::Memory*> live_;
 };

@@ -1,5 +1,6 @@
 """The way to the servers, which both clients share."""
 
+import math
 import os
 import threading
 import weakref
@@ -14,6 +15,9 @@ from ._errors import Error, InvalidArgument
 from .v1.bireme_pb2_grpc import RsaStub
 
 MAX_BATCH_SIZE = 2048  # The reply fits in a message, for any key.
+# Unless the options say otherwise, or a server says that its GPUs need more.
+_USUAL_BATCH_SIZE, _USUAL_CALLS = 512, 4
+_MOST_CALLS = 256
 _MAX_SECONDS = 365 * 86400
 
 
@@ -30,8 +34,8 @@ class CredentialOptions(TypedDict, total=False):
 class ClientOptions(CredentialOptions, total=False):
     timeout: float
     batch_timeout: float
-    batch_size: int
-    calls_in_flight: int
+    batch_size: int | None
+    calls_in_flight: int | None
 
 
 class _Link(NamedTuple):
@@ -63,26 +67,41 @@ class Connection:
         *,
         timeout: float = 60,
         batch_timeout: float = 600,
-        batch_size: int = 512,
-        calls_in_flight: int = 4,
+        batch_size: int | None = None,
+        calls_in_flight: int | None = None,
         **credentials: Unpack[CredentialOptions],
     ) -> None:
-        if not 1 <= batch_size <= MAX_BATCH_SIZE:
+        if batch_size is not None and not 1 <= batch_size <= MAX_BATCH_SIZE:
             raise InvalidArgument(f"batch_size is {batch_size}; give 1 to {MAX_BATCH_SIZE}")
-        if calls_in_flight < 1:
+        if calls_in_flight is not None and calls_in_flight < 1:
             raise InvalidArgument(f"calls_in_flight is {calls_in_flight}; give 1 or more")
         if address is None:
             address = os.environ.get("BIREME_SERVER") or "127.0.0.1:7443"
         self.address = address
         self.timeout = checked_timeout(timeout)
         self.batch_timeout = checked_timeout(batch_timeout)
-        self.batch_size = batch_size
-        self.calls_in_flight = calls_in_flight
+        self._batch_size = batch_size
+        self._calls_in_flight = calls_in_flight
+        self._items_in_flight = 0
         self.directory = Directory(address)
         self.credentials = Credentials(**credentials)
         self._lock = threading.Lock()
         self._link: _Link | None = None
         self._closed = False
+
+    @property
+    def batch_size(self) -> int:
+        followed = min(max(self._items_in_flight // 16, _USUAL_BATCH_SIZE), MAX_BATCH_SIZE)
+        return self._batch_size or followed
+
+    @property
+    def calls_in_flight(self) -> int:
+        needed = math.ceil(self._items_in_flight / self.batch_size)
+        return self._calls_in_flight or min(max(needed, _USUAL_CALLS), _MOST_CALLS)
+
+    def note_items_in_flight(self, for_each_server: int) -> None:
+        """What a reply asks for."""
+        self._items_in_flight = for_each_server * (self.directory.current().target.count(",") + 1)
 
     def check_usable(self) -> None:
         if self._closed:

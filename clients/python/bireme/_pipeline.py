@@ -75,7 +75,7 @@ class Pipeline(Generic[Output]):
         batch = []
         async for each in items:
             batch.append(self._work.prepare(each))
-            if len(batch) == self._connection.batch_size:
+            if len(batch) >= self._connection.batch_size:
                 break
         return batch
 
@@ -90,6 +90,7 @@ class Pipeline(Generic[Output]):
         _, count = self._calls.popleft()
         if len(reply.outcomes) != count:
             raise Error("the server did not answer every item; check that it is bireme")
+        self._connection.note_items_in_flight(reply.items_in_flight)
         first, self._answered = self._answered, self._answered + count
         for index, outcome in enumerate(reply.outcomes, first):
             if (value := outcome.output) or outcome.HasField("output"):

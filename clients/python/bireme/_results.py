@@ -75,6 +75,7 @@ class ServerInfo:
     caller: str
     queue_depth: int
     reload_problems: int
+    gpu_failures: tuple[str, ...]
 
 
 def key_info(info: pb.KeyInfo) -> KeyInfo:
@@ -96,4 +97,5 @@ def public_key(key: pb.PublicKey) -> PublicKey:
 
 
 def server_info(info: pb.ServerInfo) -> ServerInfo:
-    return ServerInfo(**{name: getattr(info, name) for name in ServerInfo.__dataclass_fields__})
+    fields = {name: getattr(info, name) for name in ServerInfo.__dataclass_fields__}
+    return ServerInfo(**{**fields, "gpu_failures": tuple(info.gpu_failures)})

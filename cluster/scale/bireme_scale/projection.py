@@ -8,7 +8,9 @@ from .rows import Figures
 
 GPU_COUNTS = (8, 16, 32, 64, 128, 256, 512, 1024)
 ENOUGH = 0.9  # Efficiency.
-MODELLED_H100_RATE = 4.17e6  # By tests/gpu/sass_model.py.
+MODELLED_H100_RATE = (
+    4.17e6  # A little under what the harsher of docs/performance.md's models gives.
+)
 
 JOB_SECONDS = 600  # If nothing but the GPUs limited it.
 GPUS_PER_HOST = 8

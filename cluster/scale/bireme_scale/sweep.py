@@ -79,7 +79,9 @@ def _flag(help: str) -> Any:
 class Sweep:
     engine: list[str] = _list(_one_of(*ENGINES), ["auto"], f"Of {', '.join(ENGINES)}")
     kernel: list[str] = _list(
-        _one_of("auto", "tensor", "channel", "mesh"), [], "On a GPU: auto, tensor, channel, mesh"
+        _one_of("auto", "tensor", "mma", "channel", "mesh"),
+        [],
+        "On a GPU: auto, tensor, mma, channel, mesh",
     )
     bits: list[int] = _list(_whole(1, 1_000_000), [2048], "Key sizes (default: 2048)")
     primes: list[int] = _list(_whole(2, 16), [], "Default: 2; 3 for rprime and multipower")

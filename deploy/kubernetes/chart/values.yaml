@@ -25,7 +25,7 @@ config: ""
 
 # NVIDIA GPUs for each replica. With any, the image must be the CUDA one.
 gpus: 0
-# Whole cores for each replica: its CPU request, and its threads.
+# Whole cores for each replica: its CPU request, and without a GPU its threads.
 cores: 2
 # Each replica's request and limit. Default: 512Mi, or 4Gi with a GPU, whose driver needs more.
 memory: ""

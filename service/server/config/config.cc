@@ -1,6 +1,5 @@
 #include "service/server/config/config.h"
 
-#include "service/base/process.h"
 #include "service/server/config/config_file.h"
 
 namespace bireme {
@@ -45,8 +44,6 @@ Result<Config> ReadConfig(const Flags& flags) {
     BIREME_ASSIGN_OR_RETURN(config, ReadConfigFile(*flags.config_file));
   }
   Override(flags, config.fixed);
-  static const size_t cores = UsableCores();
-  if (config.fixed.threads == 0) config.fixed.threads = cores;
   config.key_files = flags.key_files;
   if (flags.key_dir) config.key_dir = flags.key_dir;
   if (flags.password_file) config.password_file = flags.password_file;

@@ -59,11 +59,11 @@ struct FixedSettings {
   Transport transport = Transport::kPlain;
   std::optional<std::string> http;
   std::string engine = "auto";
-  size_t threads = 0;  // One for each core.
+  size_t threads = 0;  // 0 leaves it to Capacity.
   Weak weak = Weak::kRefuse;
   LogFormat log_format = LogFormat::kText;
   std::optional<std::string> audit_log;
-  size_t max_queue = 32768;
+  size_t max_queue = 0;  // The same.
   size_t max_connections = 1024;
   size_t max_streams = 256;
   size_t connection_seconds = 600;

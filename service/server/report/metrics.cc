@@ -51,6 +51,8 @@ std::vector<prometheus::MetricFamily> FamiliesOf(const Readings& now) {
       Reading("bireme_engine_info", "The engine in use.", 1),
       Reading("bireme_engine_in_service", "0 once the engine has kept failing.",
               now.engine_in_service),
+      Reading("bireme_gpus_out_of_service", "GPUs that have failed or stalled.",
+              now.gpus_out_of_service),
       Reading("bireme_threads", "Threads that compute.", now.threads),
       Reading("bireme_queue_depth", "Operations that are waiting.", now.queue_depth),
       Reading("bireme_queue_limit", "Operations that may wait.", now.queue_limit),

@@ -18,6 +18,7 @@ struct Readings {
   std::string engine;
   std::string gpus;
   bool engine_in_service = true;
+  size_t gpus_out_of_service = 0;
   size_t threads = 0;
   size_t queue_depth = 0;
   size_t queue_limit = 0;

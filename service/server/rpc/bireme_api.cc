@@ -29,8 +29,9 @@ ByteBuffer Refuse(const Status& failure) { return Serialize(ToRefusal(failure));
 
 class BiremeApi final : public Service {
  public:
-  BiremeApi(const Backend& backend, Streams& streams, v1::ServerInfo info)
-      : backend_(backend), streams_(streams), info_(std::move(info)) {}
+  BiremeApi(const Backend& backend, Streams& streams, const Engine& engine,
+            const Capacity& capacity)
+      : backend_(backend), streams_(streams), engine_(engine), capacity_(capacity) {}
 
  private:
   using Unary = grpc::ServerUnaryReactor;
@@ -78,8 +79,19 @@ class BiremeApi final : public Service {
         [respond](const Call& call, const Message& /*request*/) { return respond(call); });
   }
 
+  template <class Message>
+  Route BatchWork(std::string_view name) {
+    return Work<Message>(name, [this](const Call& call) {
+      return ToBatchResponse(call, capacity_.items_in_flight);
+    });
+  }
+
   Result<v1::ServerInfo> CurrentInfo(const Call& call) const {
-    v1::ServerInfo info = info_;
+    v1::ServerInfo info;
+    info.set_version(BIREME_VERSION);
+    info.set_engine(std::string(engine_.name()));
+    info.set_threads(capacity_.threads);
+    for (const std::string& failure : engine_.gpu_failures()) info.add_gpu_failures(failure);
     info.set_cpu_millis(static_cast<uint64_t>(ProcessCpuSeconds() * 1000));
     info.set_caller(call.caller->name);
     info.set_queue_depth(backend_.handler.queue_depth());
@@ -89,7 +101,8 @@ class BiremeApi final : public Service {
 
   const Backend& backend_;
   Streams& streams_;
-  const v1::ServerInfo info_;
+  const Engine& engine_;
+  const Capacity& capacity_;
 
   const Route list_keys_ = Lookup<v1::ListKeysRequest>("ListKeys", bireme::ListKeys);
   const Route get_public_key_ =
@@ -98,20 +111,19 @@ class BiremeApi final : public Service {
       "GetServerInfo",
       [this](const Call& call, const auto& /*request*/) { return CurrentInfo(call); });
   const Route sign_ = Work<v1::SignRequest>("Sign", ToSignResponse);
-  const Route sign_batch_ = Work<v1::SignBatchRequest>("SignBatch", ToBatchResponse);
-  const Route sign_stream_ = Work<v1::SignBatchRequest>("SignStream", ToBatchResponse);
+  const Route sign_batch_ = BatchWork<v1::SignBatchRequest>("SignBatch");
+  const Route sign_stream_ = BatchWork<v1::SignBatchRequest>("SignStream");
   const Route decrypt_ = Work<v1::DecryptRequest>("Decrypt", ToDecryptResponse);
-  const Route decrypt_batch_ = Work<v1::DecryptBatchRequest>("DecryptBatch", ToBatchResponse);
-  const Route decrypt_stream_ = Work<v1::DecryptBatchRequest>("DecryptStream", ToBatchResponse);
-  const Route blind_sign_batch_ =
-      Work<v1::BlindSignBatchRequest>("BlindSignBatch", ToBatchResponse);
+  const Route decrypt_batch_ = BatchWork<v1::DecryptBatchRequest>("DecryptBatch");
+  const Route decrypt_stream_ = BatchWork<v1::DecryptBatchRequest>("DecryptStream");
+  const Route blind_sign_batch_ = BatchWork<v1::BlindSignBatchRequest>("BlindSignBatch");
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeBiremeApi(const Backend& backend, Streams& streams,
-                                             const v1::ServerInfo& info) {
-  return std::make_unique<BiremeApi>(backend, streams, info);
+                                             const Engine& engine, const Capacity& capacity) {
+  return std::make_unique<BiremeApi>(backend, streams, engine, capacity);
 }
 
 }  // namespace bireme

@@ -12,6 +12,6 @@ namespace bireme {
 
 // The first two must outlive the service. `info` is given out with what changes filled in.
 std::unique_ptr<grpc::Service> MakeBiremeApi(const Backend& backend, Streams& streams,
-                                             const v1::ServerInfo& info);
+                                             const Engine& engine, const Capacity& capacity);
 
 }  // namespace bireme

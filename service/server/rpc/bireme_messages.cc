@@ -122,8 +122,9 @@ Result<v1::DecryptResponse> ToDecryptResponse(const Call& call) {
   return response;
 }
 
-Result<v1::BatchResponse> ToBatchResponse(const Call& call) {
+Result<v1::BatchResponse> ToBatchResponse(const Call& call, size_t items_in_flight) {
   v1::BatchResponse response;
+  response.set_items_in_flight(items_in_flight);
   for (size_t i = 0; i < call.targets.size(); ++i) {
     const Operation& operation = call.request.operations[i];
     v1::Outcome& outcome = *response.add_outcomes();

@@ -14,7 +14,7 @@ Result<PlainRequest> ToPlain(const v1::BlindSignBatchRequest& request);
 
 Result<v1::SignResponse> ToSignResponse(const Call& call);
 Result<v1::DecryptResponse> ToDecryptResponse(const Call& call);
-Result<v1::BatchResponse> ToBatchResponse(const Call& call);
+Result<v1::BatchResponse> ToBatchResponse(const Call& call, size_t items_in_flight);
 v1::BatchResponse ToRefusal(const Status& failure);
 
 }  // namespace bireme

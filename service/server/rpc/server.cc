@@ -43,12 +43,11 @@ void SetUpLibraries() {
 }
 
 void LimitMemory(grpc::ServerBuilder& builder, const Server::Parts& parts) {
-  const size_t factor = parts.engine.gpus().empty() ? 1 : kGpuMemoryFactor;
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // gRPC checks a message's size only once it has buffered and inflated it.
-  builder.SetResourceQuota(grpc::ResourceQuota().Resize(factor * kTransportMemoryBytes));
-  GateReads(factor * kMaxSuddenGrowthBytes,
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(parts.capacity.transport_memory_bytes));
+  GateReads(parts.capacity.max_sudden_growth_bytes,
             [&metrics = parts.metrics] { metrics.CountRefusal(Limit::kMemory); });
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
@@ -71,14 +70,6 @@ void LimitConnectionTimes(grpc::ServerBuilder& builder, size_t connection_second
 std::set<std::string> ServiceNames() {
   return {"bireme.v1.Rsa", "google.cloud.kms.v1.KeyManagementService", "grpc.health.v1.Health",
           "grpc.reflection.v1alpha.ServerReflection"};
-}
-
-v1::ServerInfo InfoFor(const Server::Parts& parts) {
-  v1::ServerInfo info;
-  info.set_version(BIREME_VERSION);
-  info.set_engine(std::string(parts.engine.name()));
-  info.set_threads(parts.settings.threads);
-  return info;
 }
 
 class GrpcServer final : public Server {
@@ -120,13 +111,15 @@ class GrpcServer final : public Server {
 
   void ReadLoad(Readings& readings) override {
     readings.queue_depth = handler_.queue_depth();
-    readings.queue_limit = parts_.settings.max_queue;
+    readings.queue_limit = parts_.capacity.max_queue;
     readings.connections = acceptor_->open_connections();
     readings.connection_limit = parts_.settings.max_connections;
     readings.streams = stream_slots_.used();
   }
 
-  bool engine_in_service() const override { return handler_.engine_in_service(); }
+  bool engine_in_service() const override {
+    return handler_.engine_in_service() && parts_.engine.in_service();
+  }
 
   void SetHealthy(bool healthy) override { health_->SetServing(healthy); }
 
@@ -148,12 +141,14 @@ class GrpcServer final : public Server {
 
   const Parts parts_;
   Endpoint endpoint_;
-  Admission memory_{Limit::kMemory, kCallMemoryBytes, parts_.metrics};
+  Admission memory_{Limit::kMemory, parts_.capacity.call_memory_bytes, parts_.metrics};
   Admission stream_slots_{Limit::kStreams, parts_.settings.max_streams, parts_.metrics};
-  Streams streams_{stream_slots_};
-  Handler handler_{parts_.settings, parts_.current, parts_.metrics, parts_.audit};
+  Streams streams_{stream_slots_, parts_.capacity};
+  Handler handler_{parts_.settings.weak, parts_.capacity, parts_.current, parts_.metrics,
+                   parts_.audit};
   const Backend backend_{.handler = handler_, .memory = memory_, .metrics = parts_.metrics};
-  std::unique_ptr<grpc::Service> api_ = MakeBiremeApi(backend_, streams_, InfoFor(parts_));
+  std::unique_ptr<grpc::Service> api_ =
+      MakeBiremeApi(backend_, streams_, parts_.engine, parts_.capacity);
   std::unique_ptr<grpc::Service> kms_api_ = MakeKmsApi(backend_);
   std::unique_ptr<grpc::Service> reflection_ = MakeReflection(backend_, streams_, ServiceNames());
   std::unique_ptr<Health> health_ = Health::Make(ServiceNames());

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kernels/core/engine.h"
+#include "service/server/capacity.h"
 #include "service/server/report/audit.h"
 #include "service/server/report/metrics.h"
 #include "service/server/rpc/endpoint.h"
@@ -17,6 +18,7 @@ class Server {
   // All must outlive the server.
   struct Parts {
     const FixedSettings& settings;
+    const Capacity& capacity;
     const Engine& engine;
     const CurrentSnapshot& current;
     Metrics& metrics;
@@ -33,7 +35,7 @@ class Server {
   // Fills in the queue, the connections and the streams. Thread-safe.
   virtual void ReadLoad(Readings& readings) = 0;
 
-  // See FaultWatch. Thread-safe.
+  // See FaultWatch, and Engine::in_service. Thread-safe.
   virtual bool engine_in_service() const = 0;
 
   // What the health service says.

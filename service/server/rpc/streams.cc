@@ -4,7 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "service/server/limits.h"
 #include "service/server/rpc/credentials.h"
 
 namespace bireme {
@@ -140,8 +139,8 @@ class Streams::Stream final : public StreamReactor {
         lock.unlock();
         StartWrite(reply);
         lock.lock();
-      } else if (!end_ && !reading_ && turns_.size() < kMaxStreamBatches &&
-                 items_ < kMaxStreamItems) {
+      } else if (!end_ && !reading_ && turns_.size() < owner_.capacity_.max_stream_batches &&
+                 items_ < owner_.capacity_.max_stream_items) {
         reading_ = true;
         lock.unlock();
         StartRead(&request_);

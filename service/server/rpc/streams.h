@@ -20,7 +20,7 @@ class Streams {
   // Makes the reply to a request that was refused as a whole.
   using Refuse = grpc::ByteBuffer (*)(const Status&);
 
-  explicit Streams(Admission& slots) : slots_(slots) {}
+  Streams(Admission& slots, const Capacity& capacity) : slots_(slots), capacity_(capacity) {}
 
   StreamReactor* Open(const Route& route, Refuse refuse,
                       const grpc::CallbackServerContext& context);
@@ -33,6 +33,7 @@ class Streams {
   class Stream;
 
   Admission& slots_;
+  const Capacity& capacity_;
   std::mutex mutex_;
   std::unordered_map<const Stream*, std::shared_ptr<Stream>> open_;
 };

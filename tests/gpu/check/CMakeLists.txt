@@ -8,9 +8,9 @@ if(NOT PROJECT_NAME)
 endif()
 
 if(BIREME_HAS_CUDA)
-  find_package(Threads REQUIRED)
   add_executable(gpu-check
-    baseline.cu host_cost.cc main.cc mesh.cc real_keys.cc timings.cc verify.cc)
-  target_link_libraries(gpu-check PRIVATE bireme_engines bireme_mesh_engine Threads::Threads)
+    baseline.cu engine_timings.cc host_cost.cc main.cc mesh.cc pipes.cu real_keys.cc
+    shape_timings.cc verify.cc)
+  target_link_libraries(gpu-check PRIVATE bireme_engines bireme_mesh_engine)
   bireme_unity(gpu-check)
 endif()

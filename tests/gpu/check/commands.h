@@ -9,19 +9,18 @@
 
 namespace bireme::check {
 
+// Whether the shape is among those that a word names: "", "wgmma", "wgmma-1024", or its own name.
+bool IsNamed(int shape, std::string_view word);
+
 struct Rig {
   const Engine& host;
   std::vector<RealKey> keys;
-  bool quick;               // Short primes, few rows and no repeats.
-  std::string_view kernel;  // Empty for all.
-
-  bool Wants(int shape) const {
-    return kernel.empty() || kernel == NameOf(gpu::kShapes[shape].kernel);
-  }
+  bool quick;             // Short primes, few rows and no repeats.
+  std::string_view word;  // What follows the command.
 };
 
-// "wgmma 1024, window 3"
-std::string NameOfShape(int shape);
+// Random rows below the key's modulus.
+Batch InputsFor(const Factors& factors, size_t rows);
 
 // The median of the runs that fit in so many seconds, of which there is one at least.
 Result<double> MedianSeconds(double patience, const std::function<Status()>& run);
@@ -30,10 +29,22 @@ Result<double> MedianSeconds(double patience, const std::function<Status()>& run
 // key.
 Status VerifyShapes(offload::Card& card, const Rig& rig);
 
-// One call at a time on each shape, from host memory to host memory.
+// Each stage of a wave by the device's clock, at each width of block; then wave after wave; then
+// calls of a few sizes, from host memory to host memory.
 Status TimeShapes(offload::Card& card, const Rig& rig);
-// The whole `cuda` engine on GPU 0 under full load, beside the baseline; and its memory.
-Status TimeEngine(const Rig& rig, int sms);
+// One wave of each shape, for a profiler.
+Status LaunchShapes(offload::Card& card, const Rig& rig);
+
+// These take the `cuda` engine on GPU 0, with --kernel mma if the word is "mma".
+// Its start, its results beside the CPU's, and its rate under full load, with each key.
+Status TimeEngine(const Rig& rig);
+// RSA-2048 with few and many callers, rows, pipes and keys; and the memory that it then takes.
+Status TimeLoads(const Rig& rig);
+
+// A kernel of 32-bit limbs, to hold the engine against.
+Status TimeBaseline(const Rig& rig, int sms);
+// The cycles that instructions take, alone and beside wgmma: what tests/gpu/cycle_model.py guesses.
+Status TimePipes(const gpu::DeviceInfo& device, bool quick);
 // The engine's work on the host, which needs no GPU.
 Status TimeHost(const RealKey& key);
 

@@ -4,6 +4,7 @@
 
 #include "kernels/emulator/emulated_device.h"
 #include "kernels/engines.h"
+#include "kernels/offload/deadlines.h"
 #include "kernels/offload/gpu_engine.h"
 #include "tests/gpu/check/commands.h"
 
@@ -23,10 +24,8 @@ class IdleStream final : public gpu::Stream {
     rows_ = launch.rows;
     return {};
   }
-  Status Wait(bool /*soon*/) override { return {}; }
-  Result<std::vector<int>> FailedRows(const gpu::Launch& /*launch*/) override {
-    return std::vector<int>();
-  }
+  Result<double> Time(gpu::Stage /*stage*/, const gpu::Launch& /*launch*/) override { return 0.0; }
+  Status Wait() override { return {}; }
 
  private:
   int rows_ = 0;
@@ -53,15 +52,20 @@ class IdleDevice final : public gpu::Device {
 
 Status TimeHost(const RealKey& key) {
   std::vector<std::unique_ptr<offload::Card>> cards;
-  BIREME_ASSIGN_OR_RETURN(cards.emplace_back(), offload::Card::Open(std::make_unique<IdleDevice>(),
-                                                                    GpuOptions().cache_bytes));
-  cards.front()->channel_kernel = true;
+  const GpuOptions options;
+  auto device = offload::WithDeadlines(std::make_unique<IdleDevice>(), options.timeout);
+  BIREME_ASSIGN_OR_RETURN(cards.emplace_back(),
+                          offload::Card::Open(std::move(device), options.pipes));
+  offload::Card& card = *cards.front();
+  for (int set = 0; set <= key.set; ++set) {
+    card.channel[set] = offload::Candidates(gpu::Kernel::kChannel, set, card.info()).front();
+  }
   BIREME_ASSIGN_OR_RETURN(auto host, OpenCpuEngine(Random));
   std::printf("| Rows of %s | Microseconds on the host, with %s |\n|---|---|\n", key.name.c_str(),
               std::string(host->name()).c_str());
-  const offload::GpuEngine engine("idle",
-                                  std::make_unique<offload::Fleet>(std::move(cards), GpuOptions()),
-                                  std::move(host), /*gpu_from=*/0, Random);
+  const offload::GpuEngine engine(
+      "idle", std::make_unique<offload::Fleet>(std::move(cards), options, Random), std::move(host),
+      /*gpu_from=*/0);
   BIREME_ASSIGN_OR_RETURN(const auto root, engine.PrepareRoot(key.factors));
   Blinder blinder(Random);
   for (const size_t count : {1, 1000, 8448}) {

@@ -1,6 +1,7 @@
 #include "tests/gpu/check/real_keys.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <random>
 #include <utility>
 
@@ -47,8 +48,10 @@ Status Random(std::span<std::byte> out) {
   return {};
 }
 
-Result<std::vector<RealKey>> MakeKeys(const Engine& host, bool short_primes) {
-  std::mt19937_64 generator;  // NOLINT(bugprone-random-generator-seed): see the header.
+Result<std::vector<RealKey>> MakeKeys(const Engine& host, bool short_primes,
+                                      const std::function<bool(int set)>& wanted) {
+  const char* const variable = std::getenv("GPU_CHECK_SEED");
+  const size_t seed = variable != nullptr ? std::strtoul(variable, nullptr, 10) : 0;
   std::vector<RealKey> keys;
   for (const auto& [bits, primes] : std::vector<std::pair<size_t, size_t>>{
            {2048, 2}, {2048, 3}, {3072, 2}, {3072, 3}, {4096, 2}, {4096, 3}, {4096, 4}}) {
@@ -56,6 +59,8 @@ Result<std::vector<RealKey>> MakeKeys(const Engine& host, bool short_primes) {
                 .set = 0,
                 .factors = {.n = Nat::FromWordVarTime(1), .e = Nat::FromWordVarTime(kE)}};
     while (std::cmp_less(rns::kSets[key.set].prime_bits * primes, bits)) ++key.set;
+    if (!wanted(key.set)) continue;
+    std::mt19937_64 generator(seed + bits + primes);
     for (size_t i = 0; i < primes; ++i) {
       BIREME_ASSIGN_OR_RETURN(const Nat prime,
                               NextPrime(short_primes ? 64 : (bits + i) / primes, host, generator));

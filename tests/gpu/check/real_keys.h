@@ -1,4 +1,4 @@
-// RSA keys from nothing but kernels/. They are the same in every run, and so no secret.
+// RSA keys from nothing but kernels/. They follow from $GPU_CHECK_SEED alone, and so are no secret.
 #pragma once
 
 #include <string>
@@ -17,8 +17,9 @@ struct RealKey {
   Factors factors;
 };
 
-// One of each common size. If `short_primes`, they have the same names and sets but primes of 64
-// bits, for a simulator or a sanitizer.
-Result<std::vector<RealKey>> MakeKeys(const Engine& host, bool short_primes);
+// One of each common size whose set is wanted, RSA-2048 first. If `short_primes`, they have the
+// same names and sets but primes of 64 bits, for a simulator or a sanitizer.
+Result<std::vector<RealKey>> MakeKeys(const Engine& host, bool short_primes,
+                                      const std::function<bool(int set)>& wanted);
 
 }  // namespace bireme::check

@@ -34,7 +34,7 @@ Status VerifyKey(offload::Card& card, int shape, const RealKey& key, const Rig& 
   for (size_t i = 0; i < kRowsFromCpu; ++i) std::ranges::copy(edges.row(i), roots.row(i).begin());
 
   offload::Trial trial(card, std::move(gpu_key), std::move(inputs));
-  BIREME_RETURN_IF_ERROR(trial.Run(shape, /*narrow=*/false, Random));
+  BIREME_RETURN_IF_ERROR(trial.Run({.shape = shape}, /*narrow=*/false, Random));
   for (size_t i = 0; i < rows; ++i) {
     if (!std::ranges::equal(trial.outputs().row(i), roots.row(i))) {
       return InternalError("row ", i, " differs from the CPU's");
@@ -45,26 +45,21 @@ Status VerifyKey(offload::Card& card, int shape, const RealKey& key, const Rig& 
 
 }  // namespace
 
-std::string NameOfShape(int shape) {
-  const gpu::Shape& s = gpu::kShapes[shape];
-  return Concat(NameOf(s.kernel), " ", rns::kSets[s.set].prime_bits, ", window ", s.window);
-}
-
 Status VerifyShapes(offload::Card& card, const Rig& rig) {
   std::puts("| Shape | Test | Verdict |\n|---|---|---|");
   bool sound = true;
   for (int shape = 0; std::cmp_less(shape, gpu::kShapes.size()); ++shape) {
-    if (!rig.Wants(shape)) continue;
+    if (!IsNamed(shape, rig.word)) continue;
     const auto report = [&](const std::string& test, const Status& status) {
-      std::printf("| %s | %s | %s |\n", NameOfShape(shape).c_str(), test.c_str(),
+      std::printf("| %s | %s | %s |\n", NameOf(gpu::kShapes[shape]).c_str(), test.c_str(),
                   status.ok() ? "passed" : Concat("FAILED: ", status.message()).c_str());
       sound &= status.ok();
     };
     if (!offload::Fits(shape, card.info())) {
-      std::printf("| %s | | skipped: not for this GPU |\n", NameOfShape(shape).c_str());
+      std::printf("| %s | | skipped: not for this GPU |\n", NameOf(gpu::kShapes[shape]).c_str());
       continue;
     }
-    report("self-test", offload::SelfTest(card, shape, rig.host, Random));
+    report("self-test", offload::SelfTest(card, {.shape = shape}, rig.host, Random));
     for (const RealKey& key : rig.keys) {
       if (key.set == gpu::kShapes[shape].set) report(key.name, VerifyKey(card, shape, key, rig));
     }

@@ -13,12 +13,14 @@ SHA384: Hash
 SHA512: Hash
 
 class BatchResponse(_message.Message):
-    __slots__ = ["error", "outcomes"]
+    __slots__ = ["error", "items_in_flight", "outcomes"]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_IN_FLIGHT_FIELD_NUMBER: _ClassVar[int]
     OUTCOMES_FIELD_NUMBER: _ClassVar[int]
     error: Error
+    items_in_flight: int
     outcomes: _containers.RepeatedCompositeFieldContainer[Outcome]
-    def __init__(self, outcomes: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., error: _Optional[_Union[Error, _Mapping]] = ...) -> None: ...
+    def __init__(self, outcomes: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., items_in_flight: _Optional[int] = ...) -> None: ...
 
 class BlindSignBatchRequest(_message.Message):
     __slots__ = ["items", "key"]
@@ -173,10 +175,11 @@ class PublicKey(_message.Message):
     def __init__(self, info: _Optional[_Union[KeyInfo, _Mapping]] = ..., der: _Optional[bytes] = ..., pem: _Optional[str] = ..., certificates: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class ServerInfo(_message.Message):
-    __slots__ = ["caller", "cpu_millis", "engine", "queue_depth", "reload_problems", "threads", "version"]
+    __slots__ = ["caller", "cpu_millis", "engine", "gpu_failures", "queue_depth", "reload_problems", "threads", "version"]
     CALLER_FIELD_NUMBER: _ClassVar[int]
     CPU_MILLIS_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
+    GPU_FAILURES_FIELD_NUMBER: _ClassVar[int]
     QUEUE_DEPTH_FIELD_NUMBER: _ClassVar[int]
     RELOAD_PROBLEMS_FIELD_NUMBER: _ClassVar[int]
     THREADS_FIELD_NUMBER: _ClassVar[int]
@@ -184,11 +187,12 @@ class ServerInfo(_message.Message):
     caller: str
     cpu_millis: int
     engine: str
+    gpu_failures: _containers.RepeatedScalarFieldContainer[str]
     queue_depth: int
     reload_problems: int
     threads: int
     version: str
-    def __init__(self, version: _Optional[str] = ..., engine: _Optional[str] = ..., threads: _Optional[int] = ..., cpu_millis: _Optional[int] = ..., caller: _Optional[str] = ..., queue_depth: _Optional[int] = ..., reload_problems: _Optional[int] = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., engine: _Optional[str] = ..., threads: _Optional[int] = ..., cpu_millis: _Optional[int] = ..., caller: _Optional[str] = ..., queue_depth: _Optional[int] = ..., reload_problems: _Optional[int] = ..., gpu_failures: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SignBatchRequest(_message.Message):
     __slots__ = ["items", "key", "scheme"]

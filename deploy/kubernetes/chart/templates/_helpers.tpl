@@ -20,7 +20,9 @@ labels:
 version = 1
 listen = "0.0.0.0:{{ .Values.service.port | int }}"
 key_dir = "../keys"
+{{- if not .Values.gpus }}
 threads = {{ .Values.cores | int }}
+{{- end }}
 
 [tls]
 certificate = "../tls/tls.crt"

@@ -133,7 +133,7 @@ cudaError_t cudaGetLastError() {
 }
 
 cudaError_t cudaDriverGetVersion(int* version) {
-  return ApiCall(__func__, [&] { *version = CUDART_VERSION; });
+  return ApiCall(__func__, [&] { *version = GetOptions().driver; });
 }
 
 cudaError_t cudaRuntimeGetVersion(int* version) {
@@ -142,6 +142,7 @@ cudaError_t cudaRuntimeGetVersion(int* version) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
   return ApiCall(__func__, [&] {
+    Require(GetOptions().driver / 1000 >= CUDART_VERSION / 1000, cudaErrorInsufficientDriver);
     *count = GetOptions().devices;
     Require(*count > 0, cudaErrorNoDevice);
   });

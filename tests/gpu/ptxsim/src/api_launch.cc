@@ -1,5 +1,6 @@
 // Fat binaries, kernels and launches, including the entry points that nvcc's stubs call.
 #include <fatbinary_section.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -171,6 +172,7 @@ std::vector<uint8_t> PackParameters(const Function& function, void* const* argum
 }
 
 void RunOrLoseDevice(Launch& launch) {
+  while (launch.number == GetOptions().stall) pause();
   try {
     if (launch.number == GetOptions().lose_device) throw Trap{.from_assert = false};
     launch.Run();

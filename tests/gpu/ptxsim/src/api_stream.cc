@@ -125,8 +125,13 @@ void RunWithPrerequisites(const WorkPtr& goal) {
   }
 }
 
+void NoteSpinning() {
+  if (GetOptions().trace) Note("a wait that spins");
+}
+
 // The first poll of unfinished work says "not ready"; the second lets it run.
 void Poll(const WorkPtr& work) {
+  NoteSpinning();
   Require(IsDone(work) || std::exchange(work->polled, true), cudaErrorNotReady);
   Finish(work);
 }
@@ -241,7 +246,10 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return ApiCall(__func__, [&] { FinishStream(stream); });
+  return ApiCall(__func__, [&] {
+    if (stream != nullptr) NoteSpinning();
+    FinishStream(stream);
+  });
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
@@ -301,7 +309,10 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return ApiCall(__func__, [&] { Finish(Lookup(event).work); });
+  return ApiCall(__func__, [&] {
+    if ((Lookup(event).flags & cudaEventBlockingSync) == 0) NoteSpinning();
+    Finish(Lookup(event).work);
+  });
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {

@@ -74,6 +74,8 @@ struct Options {
   Profile gpu;
   int devices;
   uint64_t seed;
+  int driver;
+  uint64_t stall;
   uint64_t lose_device;
   uint64_t lose_at_alloc;
   uint64_t fail_alloc;

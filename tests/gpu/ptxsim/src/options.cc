@@ -68,6 +68,8 @@ const Options& GetOptions() {
       .gpu = ReadProfile(),
       .devices = static_cast<int>(ReadNumber("PTXSIM_DEVICES", "1")),
       .seed = ReadNumber("PTXSIM_SEED", "1"),
+      .driver = static_cast<int>(ReadNumber("PTXSIM_DRIVER", "13000")),
+      .stall = ReadNumber("PTXSIM_STALL", "0"),
       .lose_device = ReadNumber("PTXSIM_LOSE_DEVICE", "0"),
       .lose_at_alloc = ReadNumber("PTXSIM_LOSE_AT_ALLOC", "0"),
       .fail_alloc = ReadNumber("PTXSIM_FAIL_ALLOC", "0"),
