@@ -8,6 +8,17 @@ target_link_libraries(peers-bench PRIVATE
 bireme_unity(peers-bench)
 
 if(BIREME_GRPC)
+  # For gpu_feed.sh: the programs' own objects, with a stand-in where the linker would take CUDA.
+  add_library(timed_gpu OBJECT EXCLUDE_FROM_ALL gpu_feed/remembered_results.cc gpu_feed/timed_gpu.cc)
+  target_link_libraries(timed_gpu PUBLIC bireme_emulator ${GMPXX} ${GMP})
+  foreach(program server job)
+    add_executable(timed-${program} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:bireme-${program}>)
+    target_link_libraries(timed-${program} PRIVATE
+      timed_gpu $<TARGET_PROPERTY:bireme-${program},LINK_LIBRARIES>)
+  endforeach()
+  add_executable(feed-client EXCLUDE_FROM_ALL gpu_feed/client.cc)
+  target_link_libraries(feed-client PRIVATE bireme_base bireme_client)
+
   add_executable(plain-server plain_server.cc)
   add_executable(service-load load.cc load_main.cc)
   foreach(program plain-server service-load)
