@@ -11,9 +11,16 @@ fi
 root=$(dirname "$(dirname "$(realpath "$0")")")
 # shellcheck source=deploy/setup.sh
 source "$root/deploy/setup.sh"
-(($# == 2)) || (cd "$root" && install_packages "${BUILD_PACKAGES[@]}" && build build)
+build_to_ship() {
+  cd "$root"
+  install_packages "${BUILD_PACKAGES[@]}"
+  install_cuda_to_ship
+  build build-bundle --fresh -DBIREME_CUDA=ON
+}
+(($# == 2)) || (build_to_ship)
 tarball=${1:-$root/build/bireme.tar.gz}
-built=${2:-$root/build}/bin
+built=${2:-$root/build-bundle}/bin
+mkdir -p "$(dirname "$tarball")"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

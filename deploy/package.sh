@@ -13,7 +13,8 @@ usage: deploy/package.sh [--cuda] [FOLDER]
 
 Installs what the build lacks, builds in build-package/, and writes a Debian package for this
 distribution and a Python wheel into FOLDER (default: build-package/dist). With --cuda the package
-has the GPU engine; it still runs without a GPU.
+has the GPU engine; it still runs without a GPU. That is built with CUDA 12.9, which micromamba
+fetches, so that it works with drivers from 535.
 END
   [[ $1 == -h || $1 == --help ]] && exit 0
   exit 2
@@ -26,8 +27,8 @@ source deploy/setup.sh
 umask 022
 
 install_packages "${BUILD_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}"
-[[ $cuda == OFF ]] || install_cuda "$CUDA_12_OR_13"
-build build-package -DBIREME_CUDA=$cuda -DBIREME_MPI=ON -DCMAKE_INSTALL_PREFIX=/usr
+[[ $cuda == OFF ]] || install_cuda_to_ship
+build build-package --fresh -DBIREME_CUDA=$cuda -DBIREME_MPI=ON -DCMAKE_INSTALL_PREFIX=/usr
 
 step "Packing"
 mkdir -p "$out"

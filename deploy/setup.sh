@@ -65,7 +65,46 @@ find_nvcc() {
   [[ -n $CUDACXX && $("$CUDACXX" --version) =~ $wanted ]]
 }
 
-# install_cuda RELEASES does the same, but takes one from PyPI if need be.
+# conda_tools FOLDER PACKAGE... installs from conda-forge into build/FOLDER, if it can.
+conda_tools() {
+  local folder=$PWD/build/$1
+  shift
+  [[ -e $folder/installed ]] && return
+  command -v micromamba >/dev/null || return 0
+  step "Installing $* from conda-forge into ${folder#"$PWD"/}/"
+  rm -rf "$folder"
+  if micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
+    "$@" >&2; then
+    touch "$folder/installed"
+  else
+    step "micromamba could not install $*; going on without"
+  fi
+}
+
+# Puts nvcc 12.9 at $NVCC_12, if it can. It goes with the system's own C++ compiler.
+NVCC_12=build/cuda-12/bin/nvcc
+fetch_cuda_12() {
+  conda_tools cuda-12 cuda-version=12.9 cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static
+}
+
+# Sets CUDACXX to an nvcc whose programs run with drivers from 535, and fails if there is none.
+install_cuda_12() {
+  local given=${CUDACXX:-}
+  find_nvcc '12\.9' && return
+  fetch_cuda_12
+  CUDACXX=$given
+  [[ -x $NVCC_12 ]] && CUDACXX=$PWD/$NVCC_12
+  find_nvcc "$CUDA_12"
+}
+
+# For programs that will run on other machines.
+install_cuda_to_ship() {
+  install_cuda_12 && return
+  step "CUDA 12.9 needs micromamba. With CUDA 13, this build will need driver 580 or later"
+  install_cuda "$CUDA_12_OR_13"
+}
+
+# install_cuda RELEASES does as find_nvcc, but takes one from PyPI if need be.
 install_cuda() {
   find_nvcc "$1" && return
   local folder=$PWD/build/cuda list=deploy/cuda-requirements.txt

@@ -23,6 +23,12 @@ for settings in /etc/apt/apt.conf.d/*prox* /usr/local/share/ca-certificates; do
 done
 chroot "$work/base" update-ca-certificates >/dev/null
 printf '[global]\ncert = /etc/ssl/certs/ca-certificates.crt\n' >"$work/base/etc/pip.conf"
+if [[ $* == *cuda* ]]; then
+  command -v micromamba >/dev/null || fail "the cuda image needs micromamba on this machine"
+  holder=$("${buildah[@]}" from scratch)
+  "${buildah[@]}" add --quiet "$holder" "$(realpath "$(command -v micromamba)")" /bin/micromamba
+  "${buildah[@]}" commit --quiet --rm "$holder" micromamba
+fi
 base=$("${buildah[@]}" from scratch)
 "${buildah[@]}" add --quiet "$base" "$work/base" /
 "${buildah[@]}" config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin "$base"
@@ -32,6 +38,7 @@ git clone --quiet "file://$PWD" "$work/clone"
 for kind in "$@"; do
   step "Building the $kind image"
   "${buildah[@]}" build --pull-never --build-arg BASE=base --target cluster --tag "$kind" \
+    --build-arg MICROMAMBA=micromamba \
     ${CUDAARCHS:+--build-arg "CUDAARCHS=$CUDAARCHS"} \
     --file "$work/clone/deploy/docker/Dockerfile.$kind" "$work/clone"
 

@@ -4,7 +4,7 @@ source deploy/setup.sh
 
 TEST_PACKAGES=(libgtest-dev libgmock-dev valgrind binutils python3-venv git shellcheck)
 # What jobs read from and run under. The tests start servers of their own.
-TEST_PACKAGES+=(zstd xxhash postgresql slurmctld slurmd slurm-client munge)
+TEST_PACKAGES+=(zstd xxhash postgresql mariadb-server slurmctld slurmd slurm-client munge)
 TEST_PACKAGES+=(iproute2 procps strace time)
 # The tools that load the PKCS #11 module, and the one beside which it is measured.
 TEST_PACKAGES+=(opensc libengine-pkcs11-openssl nginx openssh-client default-jdk-headless softhsm2)
@@ -38,29 +38,15 @@ install_python_tools() {
   PATH=$venv/bin:$PATH
 }
 
-# conda_tools FOLDER PACKAGE... installs what Debian 12 lacks. Without it, tests are skipped by name.
-conda_tools() {
-  local folder=$PWD/build/$1
-  shift
-  [[ -e $folder/installed ]] && return
-  command -v micromamba >/dev/null || return 0
-  step "Installing $* from conda-forge into ${folder#"$PWD"/}/"
-  rm -rf "$folder"
-  if micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
-    "$@" >&2; then
-    touch "$folder/installed"
-  else
-    step "micromamba could not install $*; going on without"
-  fi
-}
-
 install_test_tools() {
   install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
   if grep -qw avx512ifma /proc/cpuinfo; then # For MemorySanitizer, which can run AVX-512.
     (install_packages clang-16 libclang-rt-16-dev) || step "Going on without Clang 16"
   fi
   install_python_tools
-  install_cuda '13\.0' # ptxsim and the budgets for the machine code go with one release.
+  install_cuda '13\.0' # For ptxsim.
+  # Without micromamba, the tests that need these are skipped by name.
+  fetch_cuda_12
   conda_tools grpcurl grpcurl
   conda_tools kubernetes etcd kubernetes-server kubernetes-client kubernetes-helm
 }

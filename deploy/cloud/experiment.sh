@@ -30,8 +30,8 @@ architectures=$(sed 's/,.*//; s/\.//; s/^90$/90a/' <<<"$cards" | sort -u | paste
 
 build_for_these_gpus() {
   cd "$root"
-  if ((${driver%%.*} < 580)) && ! find_nvcc "$CUDA_12"; then
-    fail "driver $driver is too old for CUDA 13; install 580 or later, or nvcc 12.4 to 12.9"
+  if ((${driver%%.*} < 580)) && ! find_nvcc "$CUDA_12" && ! install_cuda_12; then
+    fail "driver $driver is too old for CUDA 13; install 580 or later, nvcc 12.4 to 12.9, or micromamba"
   fi
   install_packages "${BUILD_PACKAGES[@]}"
   install_cuda "$CUDA_12_OR_13"
