@@ -17,6 +17,8 @@ bireme_unity(bireme_keys)
 bireme_library(rsa rsa/operation.cc rsa/prepared_key.cc rsa/scheme.cc
   USES bireme_keys bireme_variants)
 
+bireme_library(folder folder/key_folder.cc folder/key_name.cc USES bireme_base)
+
 bireme_library(batcher batcher/batcher.cc batcher/queue.cc USES bireme_rsa)
 
 bireme_library(bench bench/contenders.cc bench/measure.cc bench/report.cc bench/signers.cc
@@ -43,10 +45,10 @@ if(BIREME_GRPC)
     server/rpc/endpoint.cc server/rpc/exchange.cc server/rpc/health.cc server/rpc/kms_api.cc
     server/rpc/read_gate.cc server/rpc/reflection.cc
     server/rpc/server.cc server/rpc/streams.cc server/rpc/unary_call.cc server/rpc/wire.cc
-    server/store/key_folder.cc server/store/key_loader.cc server/store/key_name.cc server/store/key_plan.cc
+    server/store/key_folder.cc server/store/key_loader.cc server/store/key_plan.cc
     server/store/key_store.cc server/store/kms_algorithm.cc server/store/policy.cc
     server/store/purposes.cc
-    USES bireme_batcher bireme_engines bireme_proto bireme_server_proto
+    USES bireme_batcher bireme_engines bireme_folder bireme_proto bireme_server_proto
     absl::synchronization OpenSSL::SSL spdlog::spdlog tomlplusplus::tomlplusplus prometheus-cpp::core ${CIVETWEB})
   target_compile_definitions(bireme_server PRIVATE ${BIREME_VERSION_DEFINITION})
   bireme_unity(bireme_server)

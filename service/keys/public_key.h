@@ -31,6 +31,8 @@ struct PublicKey {
   size_t bytes() const { return n.size(); }
   // kPem and kDer are a SubjectPublicKeyInfo. The text forms end in a newline.
   std::string Format(PublicKeyFormat format) const;
+  // The SHA-256 of its SubjectPublicKeyInfo, in hex.
+  std::string Fingerprint() const { return ToHex(Digest(Hash::kSha256, {spki})); }
 
   size_t bits = 0;
   Bytes n;  // Big-endian without leading zeros, as is e.

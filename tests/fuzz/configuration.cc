@@ -5,8 +5,8 @@
 #include <set>
 #include <sstream>
 
+#include "service/folder/key_name.h"
 #include "service/server/config/config_file.h"
-#include "service/server/store/key_name.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/target.h"
 

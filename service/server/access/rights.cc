@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "service/server/store/key_name.h"
+#include "service/folder/key_name.h"
 
 namespace bireme {
 namespace {

@@ -6,9 +6,9 @@
 #include "kernels/engines.h"
 #include "service/base/file.h"
 #include "service/base/toml_depth.h"
+#include "service/folder/key_name.h"
 #include "service/server/access/identity.h"
 #include "service/server/config/section.h"
-#include "service/server/store/key_name.h"
 
 namespace bireme {
 namespace {

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "service/server/store/key_name.h"
+#include "service/folder/key_name.h"
 
 namespace bireme {
 namespace {

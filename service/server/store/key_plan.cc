@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <utility>
 
+#include "service/folder/key_name.h"
 #include "service/keys/key_file.h"
 #include "service/server/limits.h"
-#include "service/server/store/key_name.h"
 
 namespace bireme {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "service/folder/key_name.h"
 #include "service/rsa/prepared_key.h"
-#include "service/server/store/key_name.h"
 #include "service/server/store/kms_algorithm.h"
 
 namespace bireme {

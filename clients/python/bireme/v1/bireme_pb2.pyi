@@ -131,12 +131,14 @@ class KeyInfo(_message.Message):
     def __init__(self, name: _Optional[str] = ..., bits: _Optional[int] = ..., primes: _Optional[int] = ..., methods: _Optional[_Iterable[str]] = ..., full_batch: _Optional[int] = ..., version: _Optional[int] = ..., versions: _Optional[_Iterable[_Union[KeyVersion, _Mapping]]] = ..., hashes: _Optional[_Iterable[_Union[Hash, str]]] = ..., rights: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class KeyVersion(_message.Message):
-    __slots__ = ["enabled", "number"]
+    __slots__ = ["enabled", "fingerprint", "number"]
     ENABLED_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     enabled: bool
+    fingerprint: str
     number: int
-    def __init__(self, number: _Optional[int] = ..., enabled: bool = ...) -> None: ...
+    def __init__(self, number: _Optional[int] = ..., enabled: bool = ..., fingerprint: _Optional[str] = ...) -> None: ...
 
 class ListKeysRequest(_message.Message):
     __slots__ = ["page_token"]

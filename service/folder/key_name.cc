@@ -1,4 +1,4 @@
-#include "service/server/store/key_name.h"
+#include "service/folder/key_name.h"
 
 #include <algorithm>
 #include <charconv>
