@@ -7,6 +7,15 @@
 #endif
 
 namespace bireme {
+namespace {
+
+thread_local SecretObserver* secret_observer = nullptr;
+
+}  // namespace
+
+SecretObserver* SecretObserver::Current() { return secret_observer; }
+SecretObserver::SecretObserver() { secret_observer = this; }
+SecretObserver::~SecretObserver() { secret_observer = nullptr; }
 
 Word Declassify(Word value) {
 #ifdef BIREME_VALGRIND

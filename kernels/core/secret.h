@@ -68,6 +68,22 @@ void Wipe(std::span<T> values) {
 // deepest frame is a Montgomery product of 8192 bits on eight lanes, at 31 KiB.
 void WipeStack(size_t bytes = size_t{48} << 10);
 
+// Learns where the thread that made it keeps secrets, for as long as it lives. A thread has one at
+// most.
+class SecretObserver {
+ public:
+  // The calling thread's, or null.
+  static SecretObserver* Current();
+
+  SecretObserver();
+  virtual ~SecretObserver();
+  SecretObserver(const SecretObserver&) = delete;
+  SecretObserver& operator=(const SecretObserver&) = delete;
+
+  virtual void Allocated(void* data, size_t size) = 0;
+  virtual void Freed(void* data) = 0;
+};
+
 // Wipes what it frees.
 template <class T>
 struct WipingAllocator {
@@ -76,8 +92,13 @@ struct WipingAllocator {
   template <class U>
   WipingAllocator(const WipingAllocator<U>& /*other*/) {}
 
-  T* allocate(size_t count) { return std::allocator<T>().allocate(count); }
+  T* allocate(size_t count) {
+    T* const data = std::allocator<T>().allocate(count);
+    if (auto* observer = SecretObserver::Current()) observer->Allocated(data, count * sizeof(T));
+    return data;
+  }
   void deallocate(T* data, size_t count) {
+    if (auto* observer = SecretObserver::Current()) observer->Freed(data);
     Wipe(data, count * sizeof(T));
     std::allocator<T>().deallocate(data, count);
   }

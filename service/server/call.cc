@@ -28,9 +28,11 @@ Status UnknownKeyError(std::string_view name, const KeyStore& keys, const Rights
 
 Result<const ServedKey*> Call::FindKey(std::string_view key_name, Right right) const {
   if (!caller->rights.Allow(key_name, right)) {
+    // Some libraries try the bare operation when another has failed. Granting it is no remedy.
     return PermissionDeniedError("caller \"", caller->name, "\" lacks the right \"", NameOf(right),
                                  "\" to key \"", key_name,
-                                 "\"; the server's operator can grant it");
+                                 right == Right::kRaw ? "\"; ask for a signature or a decryption"
+                                                      : "\"; the server's operator can grant it");
   }
   if (const ServedKey* const served = snapshot->keys->Find(key_name)) return served;
   return UnknownKeyError(key_name, *snapshot->keys, caller->rights);
@@ -42,13 +44,16 @@ Result<Target> Call::FindVersion(std::string_view text, Right right) const {
   if (!parsed.ok()) return NotFoundError("unknown key; ", parsed.status().message());
   Target target{.version_named = parsed->version.has_value()};
   BIREME_ASSIGN_OR_RETURN(target.key, FindKey(parsed->name, right));
-  BIREME_ASSIGN_OR_RETURN(target.version, target.key->Choose(parsed->version));
+  BIREME_ASSIGN_OR_RETURN(target.version, right == Right::kRead
+                                              ? target.key->ChoosePublic(parsed->version)
+                                              : target.key->Choose(parsed->version));
   return target;
 }
 
 Record Call::ToRecord(Code outcome) const {
   Record record{.call = name,
-                .peer = peer.address,
+                .peer = peer.connection->address,
+                .user = peer.connection->user,
                 .operation = plain ? NameOf(plain->scheme.method) : "",
                 .outcome = outcome,
                 .duration = std::chrono::steady_clock::now() - arrival};
@@ -60,27 +65,35 @@ Record Call::ToRecord(Code outcome) const {
     return record;
   }
 
-  std::map<std::tuple<std::string_view, uint32_t, Code>, size_t> counts;
+  const Scheme& scheme = plain->scheme;
+  const bool may_sign =
+      scheme.method != Method::kDecryptOaep && scheme.method != Method::kDecryptPkcs1;
   const auto code_of = [&](size_t i) {
     return outcome == Code::kOk ? request.operations[i].status.code() : outcome;
   };
-  for (size_t i = 0; i < targets.size(); ++i) {
-    const Code code = code_of(i);
-    if (const Target& target = targets[i]; target.key != nullptr) {
-      size_t& count = ++counts[{target.key->name, target.version->number, code}];
-      // Neighbours are mostly alike.
-      for (; i + 1 < targets.size() && targets[i + 1].version == target.version &&
-             code_of(i + 1) == code;
-           ++i)
-        ++count;
+  std::map<std::tuple<std::string_view, uint32_t, Code>, Record::Part> parts;
+  for (size_t start = 0, end = 1; start < targets.size(); start = end++) {
+    const Code code = code_of(start);
+    const Target& target = targets[start];
+    if (target.key == nullptr) {
+      const std::string_view own = plain->items[start].key;
+      ++parts[{own.empty() ? plain->key : own, 0, code}].count;
       continue;
     }
-    const std::string_view own = plain->items[i].key;
-    ++counts[{own.empty() ? plain->key : own, 0, code}];
+    // Neighbours are mostly alike.
+    while (end < targets.size() && targets[end].version == target.version && code_of(end) == code) {
+      ++end;
+    }
+    Record::Part& part = parts[{target.key->name, target.version->number, code}];
+    part.fingerprint = target.version->fingerprint();
+    part.count += end - start;
+    if (!may_sign || !target.key->policy.records_digests || code != Code::kOk) continue;
+    if (scheme.signs()) part.hash = NameOf(scheme.hash);
+    for (size_t i = start; i < end; ++i) part.digests.push_back(plain->items[i].input);
   }
-  for (const auto& [group, count] : counts) {
-    const auto& [key_name, version, code] = group;
-    record.parts.push_back({.key = key_name, .version = version, .outcome = code, .count = count});
+  for (auto& [group, part] : parts) {
+    std::tie(part.key, part.version, part.outcome) = group;
+    record.parts.push_back(std::move(part));
   }
   return record;
 }

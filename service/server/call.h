@@ -34,7 +34,7 @@ struct Target {
 struct Call {
   // Fails unless the caller has the right, whether or not there is such a key.
   Result<const ServedKey*> FindKey(std::string_view key_name, Right right) const;
-  // The same for NAME or NAME/VERSION, which must be enabled.
+  // The same for NAME or NAME/VERSION, which must be enabled unless it is only read.
   Result<Target> FindVersion(std::string_view text, Right right) const;
 
   // Once the call has ended so.

@@ -87,8 +87,10 @@ Status Handler::Begin(Call& call) const {
   const Snapshot& now = *call.snapshot;
   BIREME_ASSIGN_OR_RETURN(call.caller,
                           now.callers->Authenticate(call.peer, now.client_trust.get()));
+  const Connection& connection = *call.peer.connection;
+  connection.has_caller.store(true, std::memory_order_relaxed);
   const std::string& name = call.caller->name;
-  call.request.holder = name.empty() ? call.peer.connection : std::hash<std::string>()(name);
+  call.request.holder = name.empty() ? connection.number : std::hash<std::string>()(name);
   return {};
 }
 
@@ -122,9 +124,9 @@ Result<Target> Handler::Authorize(const Call& call, std::string_view key,
   const std::string& name = target.key->name;
   BIREME_RETURN_IF_ERROR(target.key->policy.Check(scheme, name));
   const bool cannot_fail = !scheme.signs() && scheme.method != Method::kDecryptOaep;
-  if (cannot_fail && !target.version_named && target.key->versions.size() > 1) {
+  if (cannot_fail && !target.version_named && target.key->highest > 1) {
     return InvalidArgumentError(
-        "the key has several versions, and with the wrong one ", NameOf(scheme.method),
+        "the key has had several versions, and with the wrong one ", NameOf(scheme.method),
         " gives nonsense and no error; name one, as ", name, "/", target.version->number);
   }
   BIREME_RETURN_IF_ERROR(scheme.CheckFor(target.version->key->public_key(), weak_));
@@ -182,7 +184,6 @@ void Handler::AwaitResults(Call& call, Done done) {
       done(status);
       return;
     }
-    if (call.caller->rate) call.caller->rate->Charge(more);
     AwaitResults(call, done);
     batcher_.SubmitAgain(call.request);
   };
@@ -200,6 +201,13 @@ size_t Handler::TryOtherVersions(Call& call) const {
     const KeyVersion* const next = NextVersion(target, operation, weak_);
     target.version = next != nullptr ? next : target.key->Find(target.key->primary);
     if (next == nullptr) continue;
+    if (RateLimit* const rate = call.caller->rate.get(); rate != nullptr && !rate->TakeMore()) {
+      target.version = target.key->Find(target.key->primary);
+      operation.status = ResourceExhaustedError(
+          "trying each version would take caller \"", call.caller->name, "\" past its limit of ",
+          rate->per_second(), " operations a second; name the version, or send fewer at once");
+      continue;
+    }
     operation.key = next->key.get();
     operation.status = {};
     ++count;

@@ -71,6 +71,8 @@ int Main(int argc, char** argv) {
   app.add_option("--listen", flags.listen,
                  "HOST:PORT (port 0 picks one), or unix:PATH (default: 127.0.0.1:7443)")
       ->type_name("ADDR");
+  app.add_flag("--allow-local-users", flags.allow_local_users,
+               "With no callers, serve every user of this machine, not only your own and root");
   AddReporting(app, flags);
   AddEngine(app, flags.engine);
   AddGpuOptions(app, options.gpu);
@@ -89,7 +91,9 @@ int Main(int argc, char** argv) {
   });
 
   if (const std::optional<int> exit_status = ParseCommandLine(app, argc, argv)) return *exit_status;
-  return ExitStatus(Serve(options));
+  const Status outcome = Serve(options);
+  FlushLog();
+  return ExitStatus(outcome);
 }
 
 }  // namespace

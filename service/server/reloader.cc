@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "service/base/process.h"
-#include "service/server/signals.h"
+#include "service/server/store/key_changes.h"
+#include "service/server/store/locked_pages.h"
 #include "service/server/store/purposes.h"
 
 namespace bireme {
@@ -27,6 +28,12 @@ std::vector<std::string> Describe(const std::vector<Status>& problems) {
   return FirstFew(std::move(lines), "problems");
 }
 
+void LogChanges(const std::vector<Change>& changes) {
+  std::vector<std::string> lines;
+  std::ranges::transform(changes, std::back_inserter(lines), &Change::text);
+  for (const std::string& line : FirstFew(std::move(lines), "changes")) LogInfo(line);
+}
+
 }  // namespace
 
 Reloader::Reloader(Flags flags, Config config, FileWatch watch, const Engine& engine)
@@ -34,142 +41,175 @@ Reloader::Reloader(Flags flags, Config config, FileWatch watch, const Engine& en
       fixed_(config.fixed),
       config_(std::move(config)),
       watch_(std::move(watch)),
-      loader_(engine, fixed_.weak) {}
+      keys_(engine, fixed_.weak) {}
 
 Status Reloader::Start() {
-  Snapshot first = Build(Reading::kFirst);
-  if (!problems_.empty()) {
-    return {problems_[0].code(), fmt::format("{}", fmt::join(Describe(problems_), "\nbireme: "))};
+  Begin(ServerPhase::kStarting);
+  keys_.loader().LoadAll(fixed_.threads != 0 ? fixed_.threads : UsableCores());
+  Snapshot first = WithLoadedKeys();
+  if (const std::vector<Status>& serious = problems_.serious; !serious.empty()) {
+    return {serious[0].code(), fmt::format("{}", fmt::join(Describe(serious), "\nbireme: "))};
   }
   if (first.keys->all().empty()) {
     return NotFoundError(
         config_.key_dir.value_or(""),
-        " holds no .pem, .der, .key, .p12, .pfx or .jwk file; make one with `bireme keygen`");
+        " holds no .pem, .der, .key, .p12, .pfx or .jwk file; make one with `bireme key create`");
   }
-  current_.Set(std::move(first));
+  Publish(std::move(first));
   return {};
 }
 
 void Reloader::Reload() {
-  problems_.clear();
+  constexpr std::chrono::milliseconds kPatience(100);
+  problems_ = {};
   watch_ = {};
   ReadConfigAgain();
-  Snapshot next = Build(Reading::kAgain);
-  ++next.reloads;
-  next.problems = problems_.size();
+  Begin(ServerPhase::kRunning);
+  loading_ = true;
+  if (FinishReload(kPatience)) return;
+  Snapshot next = *current_.Get();
+  next.keys = std::make_shared<KeyStore>(keys_.Withdraw(*next.keys));
+  Publish(std::move(next));
+}
 
-  const std::shared_ptr<const Snapshot> before = current_.Get();
-  current_.Set(next);
-  for (const std::string& line : FirstFew(ChangesBetween(*before->keys, *next.keys), "changes")) {
-    LogInfo(line);
-  }
-  for (const std::string& line : Describe(problems_)) LogError("not reloaded: " + line);
-  LogInfo(Concat("reloaded; keys: ", next.keys->all().size(), ", callers: ", next.callers->size(),
-                 ", problems: ", next.problems));
+bool Reloader::FinishReload(std::chrono::milliseconds patience) {
+  if (!loading_) return true;
+  if (!keys_.loader().WaitUntilLoaded(patience)) return false;
+  loading_ = false;
+  Snapshot next = WithLoadedKeys();
+  ++next.reloads;
+  const std::string summary =
+      Concat("reloaded; keys: ", next.keys->all().size(), ", callers: ", next.callers->size(),
+             ", problems: ", next.problems);
+  Publish(std::move(next));
+  for (const std::string& line : Describe(problems_.serious)) LogError("not reloaded: " + line);
+  LogInfo(summary);
+  return true;
+}
+
+bool Reloader::StopLoading(std::chrono::milliseconds patience) {
+  keys_.loader().Abandon();
+  loading_ = false;
+  return keys_.loader().WaitUntilLoaded(patience);
 }
 
 void Reloader::ReadConfigAgain() {
   // What came through a pipe cannot change.
-  if (!flags_.config_file || !CheckReadable(*flags_.config_file, Reading::kAgain).ok()) return;
+  if (!flags_.config_file || IsStream(*flags_.config_file)) return;
   watch_.Add(*flags_.config_file);
   Result<Config> read = ReadConfig(flags_);
   if (!read.ok()) {
-    problems_.push_back(read.status());
+    problems_.serious.push_back(read.status());
     return;
   }
   config_ = *std::move(read);
   for (const std::string& setting : fixed_.Differences(config_.fixed)) {
-    problems_.push_back(
+    problems_.serious.push_back(
         FailedPreconditionError(*flags_.config_file, ": only a restart changes ", setting));
   }
 }
 
-Snapshot Reloader::Build(Reading reading) {
+void Reloader::Begin(ServerPhase phase) {
   Snapshot next = *current_.Get();
   next.published = config_.published;
+  if (phase == ServerPhase::kStarting) next.callers = std::make_shared<Callers>(fixed_.local_users);
   UpdateCallers(next);
-  UpdateCertificate(reading, next);
-  UpdateClientTrust(reading, next);
-  current_.Set(next);  // Keys may take long to load, and a revocation must not wait for them.
-  UpdateKeys(reading, next);
-  if (problems_.empty()) WarnOfUnknownKeys(*next.keys);
-  return next;
+  UpdateCertificate(phase, next);
+  UpdateClientTrust(phase, next);
+  // A revocation must not wait even for a large folder to be listed.
+  if (phase == ServerPhase::kStarting) {
+    current_.Set(std::move(next));
+  } else {
+    Publish(std::move(next));
+  }
+  keys_.Begin(config_, phase);
 }
 
 void Reloader::UpdateCallers(Snapshot& next) {
   if (!config_.authenticates && !next.callers->authenticates()) return;
   if (!config_.authenticates) {
-    problems_.push_back(FailedPreconditionError(
+    problems_.serious.push_back(FailedPreconditionError(
         flags_.config_file.value_or(""),
         " has no callers, so every call is refused: only a restart turns authentication off"));
   }
   next.callers = std::make_shared<Callers>(config_.callers, *next.callers);
 }
 
-void Reloader::UpdateCertificate(Reading reading, Snapshot& next) {
+void Reloader::UpdateCertificate(ServerPhase phase, Snapshot& next) {
   if (fixed_.transport == Transport::kPlain || !config_.tls) return;
   const TlsSettings& settings = *config_.tls;
   std::vector paths = {settings.certificate, settings.key};
   if (settings.password_file) paths.push_back(*settings.password_file);
-  LoadIfChanged(paths, reading, certificate_files_, [&]() -> Status {
+  LoadIfChanged(paths, phase, certificate_files_, [&]() -> Status {
     BIREME_ASSIGN_OR_RETURN(next.tls, Tls::Load(settings));
     return {};
   });
 }
 
-void Reloader::UpdateClientTrust(Reading reading, Snapshot& next) {
+void Reloader::UpdateClientTrust(ServerPhase phase, Snapshot& next) {
   // Whether certificates are asked for is fixed, and a change to that has been reported.
   const bool asks = fixed_.transport != Transport::kPlain && fixed_.transport != Transport::kTls;
   if (!asks || !config_.tls || !config_.tls->client_ca) return;
   const std::string& path = *config_.tls->client_ca;
-  LoadIfChanged({path}, reading, client_ca_files_, [&]() -> Status {
+  LoadIfChanged({path}, phase, client_ca_files_, [&]() -> Status {
     BIREME_ASSIGN_OR_RETURN(const auto authorities, ReadCertificates(path));
     next.client_trust = std::make_shared<ClientTrust>(authorities);
     return {};
   });
 }
 
-void Reloader::LoadIfChanged(const std::vector<std::string>& paths, Reading reading,
+void Reloader::LoadIfChanged(const std::vector<std::string>& paths, ServerPhase phase,
                              std::vector<FileState>& in_use, const std::function<Status()>& load) {
   std::vector<FileState> files;
   Status outcome;
   for (const std::string& path : paths) {
     files.push_back(watch_.Add(path));
-    if (outcome.ok()) outcome = CheckReadable(path, reading);
+    if (outcome.ok()) outcome = CheckUsable(path, phase);
   }
   if (files == in_use) return;
   if (outcome.ok()) outcome = load();
   if (!outcome.ok()) {
-    problems_.push_back(outcome);
+    problems_.serious.push_back(outcome);
     return;
   }
   in_use = std::move(files);
-  if (reading == Reading::kAgain) LogInfo(Concat("using the new ", paths.front()));
+  if (phase == ServerPhase::kRunning) LogInfo(Concat("using the new ", paths.front()));
 }
 
-void Reloader::UpdateKeys(Reading reading, Snapshot& next) {
-  in_folder_ = config_.key_dir ? ScanKeyFolder(*config_.key_dir, in_folder_, watch_, problems_)
-                               : std::vector<FoundVersion>();
-  const KeyTable plan = PlanKeys(config_, in_folder_, problems_);
-  // While the server runs, its other cores are for calls.
-  const size_t threads = fixed_.threads != 0 ? fixed_.threads : UsableCores();
-  const KeyLoader::Options options{.threads = reading == Reading::kFirst ? threads : 1,
-                                   .reading = reading,
-                                   .password_file = config_.password_file,
-                                   .give_up = StopWanted};
-  KeyStore::Map keys = loader_.Load(plan, *next.keys, options, watch_, problems_);
+Snapshot Reloader::WithLoadedKeys() {
+  Snapshot next = *current_.Get();
+  KeyStore::Map keys = keys_.Finish(*next.keys, problems_);
 
   // Without callers there are no rights to get round, but an issuer of blind signatures passes on
   // whatever the public sends it.
   for (const Overreach& found : FindOverreach(keys)) {
     if (next.callers->authenticates() || found.method == Method::kBlindSign) {
       keys[found.key].policy.methods.erase(found.method);
-      problems_.push_back(found.explanation);
+      problems_.serious.push_back(found.explanation);
     } else {
       LogWarning(found.explanation.message());
     }
   }
   next.keys = std::make_shared<KeyStore>(std::move(keys));
+  next.problems = problems_.size();
+
+  for (const std::string& line : Describe(problems_.minor)) LogWarning(line);
+  if (problems_.serious.empty()) WarnOfUnknownKeys(*next.keys);
+  if (const Status locked = LockedPages::CheckNoneCanBeSwapped(); !locked.ok()) {
+    LogWarning(locked.message());
+  }
+  return next;
+}
+
+void Reloader::Publish(Snapshot next) {
+  const std::shared_ptr<const Snapshot> before = current_.Get();
+  std::vector<Change> changes = next.callers->ChangesSince(*before->callers);
+  if (next.keys != before->keys) {
+    std::ranges::move(ChangesBetween(*before->keys, *next.keys), std::back_inserter(changes));
+  }
+  if (audit_ != nullptr) audit_->Note(changes);
+  current_.Set(std::move(next));
+  LogChanges(changes);
 }
 
 void Reloader::WarnOfUnknownKeys(const KeyStore& keys) const {

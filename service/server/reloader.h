@@ -4,8 +4,9 @@
 #include <functional>
 #include <vector>
 
+#include "service/server/report/audit.h"
 #include "service/server/snapshot.h"
-#include "service/server/store/key_loader.h"
+#include "service/server/store/key_source.h"
 
 namespace bireme {
 
@@ -15,37 +16,50 @@ class Reloader {
   // `watch` has the configuration file, as it was before `config` was read from it.
   Reloader(Flags flags, Config config, FileWatch watch, const Engine& engine);
 
-  // Fails on any problem: a server never starts with a part of its keys.
+  // Fails on any serious problem: a server never starts with a part of its keys.
   Status Start();
+  // Changes are recorded there from now on. It must outlive every reload.
+  void set_audit_log(AuditLog* audit) { audit_ = audit; }
 
-  bool FilesChanged() const { return watch_.Changed(); }
+  // The configuration and the files of TLS, which are few.
+  bool SettingsChanged() const { return watch_.Changed(); }
+  bool KeysChanged() const { return keys_.FilesChanged(); }
+
   // Takes whatever is sound, so that one bad file never holds up the revoking of a caller or a key.
-  // The rest stays as it was, and is logged.
+  // The rest stays as it was, and is logged. If keys take long to load, it takes all but them, and
+  // leaves them to FinishReload.
   void Reload();
+  // Returns whether the last reload is complete, and completes it if its keys are loaded in time.
+  bool FinishReload(std::chrono::milliseconds patience);
+  // Returns whether the loading of keys came to an end in time.
+  bool StopLoading(std::chrono::milliseconds patience);
 
   const CurrentSnapshot& current() const { return current_; }
 
  private:
   void ReadConfigAgain();
-  Snapshot Build(Reading reading);
+  void Begin(ServerPhase phase);
   void UpdateCallers(Snapshot& next);
-  void UpdateCertificate(Reading reading, Snapshot& next);
-  void UpdateClientTrust(Reading reading, Snapshot& next);
+  void UpdateCertificate(ServerPhase phase, Snapshot& next);
+  void UpdateClientTrust(ServerPhase phase, Snapshot& next);
   // Calls `load` unless the files are those `in_use`, which they become if it succeeds.
-  void LoadIfChanged(const std::vector<std::string>& paths, Reading reading,
+  void LoadIfChanged(const std::vector<std::string>& paths, ServerPhase phase,
                      std::vector<FileState>& in_use, const std::function<Status()>& load);
-  void UpdateKeys(Reading reading, Snapshot& next);
+  Snapshot WithLoadedKeys();
+  // Reports how it differs from the current one, and puts it in that one's place.
+  void Publish(Snapshot next);
   void WarnOfUnknownKeys(const KeyStore& keys) const;
 
   const Flags flags_;
   const FixedSettings fixed_;
   Config config_;  // The last that could be read.
   FileWatch watch_;
-  KeyLoader loader_;
-  std::vector<FoundVersion> in_folder_;
   std::vector<FileState> certificate_files_;
   std::vector<FileState> client_ca_files_;
-  std::vector<Status> problems_;  // Of this round.
+  Problems problems_;  // Of this round.
+  bool loading_ = false;
+  AuditLog* audit_ = nullptr;
+  KeySource keys_;
   CurrentSnapshot current_;
 };
 

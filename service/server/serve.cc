@@ -9,6 +9,7 @@
 #include "service/server/banner.h"
 #include "service/server/http/public_keys.h"
 #include "service/server/reloader.h"
+#include "service/server/rpc/acceptor.h"
 #include "service/server/rpc/server.h"
 #include "service/server/signals.h"
 
@@ -41,13 +42,23 @@ Status CheckExposure(const Endpoint& endpoint, const Config& config) {
       "address (127.0.0.1, [::1]) or unix:PATH");
 }
 
-void WarnIfOpenToAll(const Endpoint& endpoint, const Snapshot& snapshot) {
-  if (snapshot.callers->authenticates()) return;
-  LogWarning(endpoint.is_unix()
-                 ? "no callers are configured, so every program of this user can use the keys"
-                 : "no callers are configured, so every user of this machine can use the keys; "
-                   "configure some, or keep the keys to yourself with --listen unix:PATH");
-}
+// Looks at the files of the keys less often if they are many, so that it takes a fiftieth of one
+// core at most.
+class KeyFileSchedule {
+ public:
+  bool Changed(const Reloader& reloader) {
+    constexpr std::chrono::seconds kLongestPause(10);
+    const Time start = std::chrono::steady_clock::now();
+    if (start < next_look_) return false;
+    const bool changed = reloader.KeysChanged();
+    next_look_ = start + std::min<std::chrono::nanoseconds>(
+                             50 * (std::chrono::steady_clock::now() - start), kLongestPause);
+    return changed;
+  }
+
+ private:
+  Time next_look_;
+};
 
 // A server's parts, from when its keys are loaded.
 class Service {
@@ -59,6 +70,7 @@ class Service {
   Status Start(Endpoint endpoint, const std::optional<HostAndPort>& http) {
     if (settings_.audit_log) {
       BIREME_ASSIGN_OR_RETURN(audit_, AuditLog::Open(*settings_.audit_log));
+      reloader_.set_audit_log(audit_.get());
     }
     const Server::Parts parts{.settings = settings_,
                               .capacity = capacity_,
@@ -80,24 +92,21 @@ class Service {
   }
 
   void RunUntilStopped() {
-    constexpr milliseconds kShortestPause(1000);
+    constexpr milliseconds kPause(250);
     constexpr milliseconds kSettling(200);  // For a file's partner, or the rest of it, to arrive.
-    std::chrono::nanoseconds pause = kShortestPause;
-    for (Wish wish = WaitForSignal(pause); wish != Wish::kStop; wish = WaitForSignal(pause)) {
-      if (audit_) audit_->Maintain();
-      server_->SetHealthy(Healthy());
-      if (wish == Wish::kNothing) {
-        const auto start = std::chrono::steady_clock::now();
-        const bool changed = reloader_.FilesChanged();
-        // Looking at many files takes a fiftieth of one core at most.
-        pause = std::clamp<std::chrono::nanoseconds>(
-            50 * (std::chrono::steady_clock::now() - start), kShortestPause, 10 * kShortestPause);
-        if (!changed) continue;
+    KeyFileSchedule key_files;
+    for (Wish wish = Wish::kNothing; wish != Wish::kStop;) {
+      if (wish == Wish::kReload) {
+        reloader_.Reload();
+      } else if (reloader_.SettingsChanged() || key_files.Changed(reloader_)) {
         std::this_thread::sleep_for(kSettling);
+        reloader_.Reload();
       }
-      reloader_.Reload();
+      const bool complete = reloader_.FinishReload(kPause / 5);
       server_->SetHealthy(Healthy());
+      wish = WaitForSignal(complete ? kPause : milliseconds(0));
     }
+    reloader_.StopLoading(milliseconds(0));
     LogInfo("stopping: finishing the calls in progress");
     stopping_ = true;
     server_->Stop();
@@ -174,7 +183,10 @@ Status Serve(const ServeOptions& options) {
     BIREME_ASSIGN_OR_RETURN(http, HostAndPort::Parse(*settings.http));
   }
   if (settings.audit_log) BIREME_RETURN_IF_ERROR(AuditLog::Check(*settings.audit_log));
-  if (!options.check_only) BIREME_RETURN_IF_ERROR(endpoint.Claim());
+  if (!options.check_only) {
+    BIREME_RETURN_IF_ERROR(Acceptor::MakeRoomFor(settings.max_connections));
+    BIREME_RETURN_IF_ERROR(endpoint.Claim());
+  }
 
   BIREME_ASSIGN_OR_RETURN(const auto engine,
                           options.open_engine(settings.engine, SystemRandom, options.gpu));
@@ -182,7 +194,9 @@ Status Serve(const ServeOptions& options) {
   ReturnFreedMemory(/*with_gpu=*/!engine->gpus().empty(), capacity.threads);
   Reloader reloader(options.flags, config, std::move(watch), *engine);
   BIREME_RETURN_IF_ERROR(reloader.Start());
-  WarnIfOpenToAll(endpoint, *reloader.current().Get());
+  if (settings.local_users == LocalUsers::kAll && !config.authenticates) {
+    LogWarning("no callers are configured, and every user of this machine can use the keys");
+  }
   if (options.check_only) {
     Print(Concat(Banner(*reloader.current().Get(), *engine, settings, capacity.threads),
                  "checked   it would serve ", settings.listen, " (", Protocols(settings.transport),
@@ -194,6 +208,10 @@ Status Serve(const ServeOptions& options) {
   Service service(settings, capacity, *engine, reloader);
   BIREME_RETURN_IF_ERROR(service.Start(std::move(endpoint), http));
   service.RunUntilStopped();
+  if (!reloader.StopLoading(milliseconds(500))) {  // One file can take long, and uses the engine.
+    FlushLog();
+    std::_Exit(0);
+  }
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "service/server/signals.h"
 
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
@@ -27,14 +28,14 @@ void CatchReloadSignal() {
   std::signal(SIGHUP, Note);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // The first process of a container gets no signal that it does not handle.
+  if (getpid() == 1) std::signal(SIGTERM, [](int /*signal*/) { _exit(0); });
 }
 
 void CatchStopSignals() {
   std::signal(SIGTERM, Note);
   std::signal(SIGINT, Note);
 }
-
-bool StopWanted() { return stop_wanted; }
 
 Wish WaitForSignal(std::chrono::nanoseconds patience) {
   const auto end = std::chrono::steady_clock::now().time_since_epoch() + patience;

@@ -13,8 +13,6 @@ void CatchReloadSignal();
 // And so are SIGTERM and SIGINT.
 void CatchStopSignals();
 
-bool StopWanted();
-
 // Returns kNothing if the time passes first.
 Wish WaitForSignal(std::chrono::nanoseconds patience);
 

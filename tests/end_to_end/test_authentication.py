@@ -168,7 +168,6 @@ def test_an_open_stream_loses_its_right_and_then_its_caller(site, key, call):
 
 def test_a_reload_turns_authentication_on_but_never_off(site):
     with site.serve() as server:
-        assert "every user of this machine can use the keys" in server.log()
         assert who(server.rpc) == ""
         site.configure(APP)
         site.reload()

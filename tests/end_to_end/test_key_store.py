@@ -7,37 +7,9 @@ from collections import Counter
 import pytest
 from bireme.v1 import bireme_pb2 as pb
 from calls import Code, Stream, decrypt_batch, failure, outcomes, sign_batch
-from cryptography.hazmat.primitives.serialization import (
-    BestAvailableEncryption,
-    Encoding,
-    PrivateFormat,
-)
 from deployment import repeating
-from keys import digest_of
 from programs import Server, wait_until
-
-DIGEST = digest_of(1)
-
-
-def sign(server, name="web"):
-    """The version and the signature, or the code of the refusal."""
-    done = server.rpc.Sign.future(pb.SignRequest(key=name, digest=DIGEST))
-    if done.code() != Code.OK:
-        return done.code()
-    return done.result().key_version, done.result().signature
-
-
-def by(number, key):
-    return number, key.sign_digest(DIGEST)
-
-
-def encrypted(key, passphrase):
-    encryption = BestAvailableEncryption(passphrase.encode())
-    return key.private.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, encryption)
-
-
-def problems(server):
-    return server.rpc.GetServerInfo(pb.GetServerInfoRequest()).reload_problems
+from versions import DIGEST, by, encrypted, problems, sign
 
 
 def test_a_folder_holds_versions_with_their_passphrases_and_chains(site, key, new_key, other_key):
@@ -200,19 +172,21 @@ def test_changes_are_noticed_without_a_signal(site, key, new_key):
 def test_a_volume_is_followed_as_kubernetes_swaps_it(site, key, new_key):
     keys = site.folder / "keys"
 
-    def publish(name, which):
-        site.write(f"keys/{name}/web.pem", which)
+    def publish(name, **files):
+        for stem, which in files.items():
+            site.write(f"keys/{name}/{stem}.pem", which)
         (keys / "..data_tmp").symlink_to(name)
         (keys / "..data_tmp").replace(keys / "..data")
+        for stem in files:
+            (keys / ".link").symlink_to(f"..data/{stem}.pem")
+            (keys / ".link").replace(keys / f"{stem}.pem")
 
-    publish("..1", key)
-    (keys / "web.pem").unlink()
-    (keys / "web.pem").symlink_to("..data/web.pem")
+    publish("..1", web=key)
     with site.serve() as server:
-        publish("..2", new_key)
+        publish("..2", web=key, added=new_key)
         shutil.rmtree(keys / "..1")
-        wait_until(lambda: "web/1 is now a different key" in server.log())
-        assert sign(server) == by(1, new_key)
+        wait_until(lambda: sign(server, "added") == by(1, new_key))
+        assert (sign(server), problems(server)) == (by(1, key), 0)
 
 
 def test_bad_files_are_reported_and_leave_the_rest_serving(site, key, new_key):

@@ -1,5 +1,6 @@
 """What a server refuses, and that no load takes it past its bound on memory."""
 
+import contextlib
 import itertools
 import socket
 import ssl
@@ -104,16 +105,35 @@ def test_without_callers_the_connections_of_a_unix_socket_take_turns(site, tmp_p
             call.cancel()
 
 
-def test_trying_other_versions_counts_against_the_rate(site, key):
-    for number in range(2, 41):
-        site.write(f"keys/web/{number}.pem", key)
-    site.configure(caller("app", 'web = "decrypt"', "rate = 50"))
+def test_a_search_through_versions_stays_within_the_rate(site, key, new_key):
+    for number in range(2, 21):
+        site.write(f"keys/web/{number}.pem", new_key)
+    site.configure(caller("app", 'web = "decrypt"', "rate = 10") + caller("b", 'web = "decrypt"'))
+    old, app = key.encrypt(b"old"), {"metadata": bearer("app")}
     with site.serve() as server:
-        # Alone, these would be paid off in a second, and not in forty.
-        server.rpc.DecryptBatch(decrypt_batch("web", [bytes(256)] * 50), metadata=bearer("app"))
-        time.sleep(1)
-        request = decrypt_batch("web/1", [bytes(256)])
-        failure(server.rpc.DecryptBatch, request, Code.RESOURCE_EXHAUSTED, metadata=bearer("app"))
+        assert outcomes(server.rpc.DecryptBatch(decrypt_batch("web", [old]), **app)) == [b"old"]
+        many = decrypt_batch("web", [old] * 2000)
+        while (call := server.rpc.DecryptBatch.future(many, **app)).code() != Code.OK:
+            time.sleep(0.1)  # Until the first search is paid off.
+        assert set(outcomes(call.result())) == {Code.RESOURCE_EXHAUSTED}
+        assert "name the version" in call.result().outcomes[0].error.message
+        reply = server.rpc.DecryptBatch(decrypt_batch("web", [old] * 50), metadata=bearer("b"))
+        assert outcomes(reply) == [b"old"] * 50
+
+
+def test_idle_strangers_give_way_to_callers(site):
+    site.configure("[limits]\nconnections = 40\n" + TWO_CALLERS)
+    with site.serve() as server, contextlib.ExitStack() as stack:
+        stream = Stream(server.rpc.SignStream, metadata=bearer("bulk"))
+        stream.ask(sign_batch("web", []))
+        host, port = server.address.split(":")
+        for _ in range(200):
+            stack.enter_context(socket.create_connection((host, int(port))))
+        assert RsaStub(server.connect()).Sign(SIGN, metadata=bearer("person")).signature
+        assert len(stream.ask(sign_batch("web", [bytes(32)])).outcomes) == 1
+        assert site.metric("bireme_connections") <= 40
+        assert site.metric("bireme_refusals_total", limit="connections") >= 160
+        stream.close()
 
 
 def test_a_strangers_large_messages_leave_a_callers_stream_alone(site):

@@ -49,7 +49,7 @@ std::string Summary(const Config& config) {
   }
   for (const auto& [name, caller] : config.callers) {
     all += Concat("\n", name, caller.rate.value_or(0));
-    for (const std::string& identity : caller.identities) all += identity;
+    for (const auto& [identity, expiry] : caller.identities) all += identity;
     add_rights(caller.rights);
   }
   return all;
@@ -78,7 +78,7 @@ void CheckSettings(const Config& config, const toml::table& table) {
   std::set<std::string> identities;
   for (const auto& [name, caller] : config.callers) {
     Expect(IsName(name) && !caller.identities.empty(), "a caller has a name and an identity");
-    for (const std::string& identity : caller.identities) {
+    for (const auto& [identity, expiry] : caller.identities) {
       Expect(identities.insert(identity).second, "an identity stands for one caller");
     }
   }

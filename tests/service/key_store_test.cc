@@ -33,6 +33,7 @@ class RotatingServer {
       throw std::runtime_error(started.message());
     }
     audit_ = Must(AuditLog::Open(folder_.PathOf("audit.log")));
+    reloader_->set_audit_log(audit_.get());
     metrics_.Declare("SignBatch");
     handler_ = std::make_unique<Handler>(config.fixed.weak,
                                          Capacity::For(config.fixed, engine, /*gpu_from=*/0),
@@ -48,12 +49,13 @@ class RotatingServer {
     AddVersion();
     std::filesystem::remove(folder_.PathOf(FileOf(newest_ - 2)));
     reloader_->Reload();
+    EXPECT_TRUE(reloader_->FinishReload(std::chrono::minutes(1)));
     audit_->Maintain();
   }
 
   // Returns the version that signed, having checked its signatures. Thread-safe.
   uint32_t Sign() const {
-    const Peer peer{.address = "test", .authorization = "Bearer token"};
+    const Peer peer{.connection = std::make_shared<Connection>(), .authorization = "Bearer token"};
     Call call{.name = "SignBatch", .peer = peer};
     call.plain = {.key = "web", .scheme = scheme_, .items = {3, {.input = digest_}}};
     Status outcome = handler_->Begin(call);

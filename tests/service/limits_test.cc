@@ -32,6 +32,15 @@ TEST(RateLimitTest, ALargeRequestPassesAndIsPaidOff) {
   EXPECT_TRUE(limit.Take(1, kStart + 4100ms));
 }
 
+TEST(RateLimitTest, FurtherWorkBorrowsOneSecondAtMost) {
+  RateLimit limit(100);
+  const RateLimit::Clock::time_point now = RateLimit::Clock::now();
+  ASSERT_TRUE(limit.Take(60, now));
+  size_t more = 0;
+  while (more < 1000 && limit.TakeMore(now)) ++more;
+  EXPECT_EQ(more, 140);
+}
+
 TEST(RateLimitTest, WhatWasNotDoneIsNotCharged) {
   RateLimit limit(100);
   EXPECT_TRUE(limit.Take(100, kStart));

@@ -9,8 +9,9 @@ namespace bireme {
 Callers::Callers(const std::map<std::string, CallerSettings>& settings, const Callers& before)
     : anyone_(std::nullopt) {
   for (const auto& [name, given] : settings) {
-    Caller& caller = by_name_[name] = {.name = name, .rights = given.rights};
-    for (const std::string& identity : given.identities) by_identity_[identity] = &caller;
+    Caller& caller =
+        by_name_[name] = {.name = name, .rights = given.rights, .identities = given.identities};
+    for (const auto& [identity, expiry] : given.identities) by_identity_[identity] = &caller;
     if (!given.rate) continue;
     const auto old = before.by_name_.find(name);
     if (old != before.by_name_.end()) caller.rate = old->second.rate;
@@ -21,11 +22,42 @@ Callers::Callers(const std::map<std::string, CallerSettings>& settings, const Ca
 }
 
 Result<const Caller*> Callers::Authenticate(const Peer& peer, const ClientTrust* trust) const {
-  if (anyone_) return &*anyone_;
+  if (anyone_) return ByUser(peer.connection->user);
   if (peer.authorization) return ByToken(*peer.authorization);
   if (trust != nullptr && !peer.certificate.empty()) return ByCertificate(peer, *trust);
   return UnauthenticatedError("this server serves only its callers; give a token",
                               trust != nullptr ? " or a client certificate" : "");
+}
+
+std::vector<Change> Callers::ChangesSince(const Callers& before) const {
+  std::vector<Change> changes;
+  if (&before == this) return changes;
+  const auto add = [&](std::string_view event, const std::string& name, std::string_view what) {
+    changes.push_back(
+        {.event = event, .text = Concat("caller \"", name, "\" ", what), .caller = name});
+  };
+  for (const auto& [name, now] : by_name_) {
+    const auto found = before.by_name_.find(name);
+    if (found == before.by_name_.end()) {
+      add("CallerAdded", name, "is new");
+    } else if (const Caller& then = found->second; then.identities != now.identities ||
+                                                   then.rights != now.rights ||
+                                                   then.rate != now.rate) {
+      add("CallerChanged", name, "has changed");
+    }
+  }
+  for (const auto& [name, then] : before.by_name_) {
+    if (!by_name_.contains(name)) add("CallerRemoved", name, "is removed");
+  }
+  return changes;
+}
+
+Result<const Caller*> Callers::ByUser(std::optional<uid_t> user) const {
+  if (local_users_ == LocalUsers::kAll || user == own_user_ || user == 0U) return &*anyone_;
+  return PermissionDeniedError(
+      "this server serves only its own user and root, and ",
+      user ? Concat("you are user ", *user) : "the system does not say who you are",
+      "; its operator can give you a token under [callers], or start it with --allow-local-users");
 }
 
 Result<const Caller*> Callers::ByToken(std::string_view authorization) const {
@@ -41,6 +73,11 @@ Result<const Caller*> Callers::ByToken(std::string_view authorization) const {
   if (found == by_identity_.end()) {
     return UnauthenticatedError(
         "the token is not that of any caller; the server's operator must list its SHA-256");
+  }
+  const Expiry& expiry = found->second->identities.at(found->first);
+  if (expiry &&
+      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()) >= *expiry) {
+    return UnauthenticatedError("the token has expired; ask the server's operator for a new one");
   }
   return found->second;
 }

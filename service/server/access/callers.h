@@ -1,38 +1,35 @@
 // Who may call, and which of them is calling.
 #pragma once
 
+#include <unistd.h>
+
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "service/server/access/client_trust.h"
+#include "service/server/access/peer.h"
 #include "service/server/access/rate_limit.h"
 #include "service/server/config/config.h"
+#include "service/server/report/change.h"
 
 namespace bireme {
-
-// What the other end of a call has shown. The views are good for as long as the call lasts.
-struct Peer {
-  std::string address;
-  uintptr_t connection = 0;                       // No other open connection has the same.
-  std::optional<std::string_view> authorization;  // The metadata of that name.
-  std::string_view certificate;                   // PEM, as is the next. Empty if there is none.
-  std::string_view intermediates;
-};
 
 struct Caller {
   std::string name;  // Empty where the server does not authenticate.
   Rights rights;
   std::shared_ptr<RateLimit> rate;  // May be none.
+  std::map<std::string, Expiry> identities;
 };
 
 // Immutable and thread-safe.
 class Callers {
  public:
-  // Lets anyone do anything.
-  Callers() = default;
+  // Lets these users of the machine do anything.
+  explicit Callers(LocalUsers users = LocalUsers::kOwnAndRoot) : local_users_(users) {}
   // Lets in these alone. A rate limit that has not changed carries on from `before`.
   Callers(const std::map<std::string, CallerSettings>& settings, const Callers& before);
   Callers(const Callers&) = delete;
@@ -44,10 +41,15 @@ class Callers {
   // A token decides if there is one, even a wrong one. `trust` is null without a client CA.
   Result<const Caller*> Authenticate(const Peer& peer, const ClientTrust* trust) const;
 
+  std::vector<Change> ChangesSince(const Callers& before) const;
+
  private:
+  Result<const Caller*> ByUser(std::optional<uid_t> user) const;
   Result<const Caller*> ByToken(std::string_view authorization) const;
   Result<const Caller*> ByCertificate(const Peer& peer, const ClientTrust& trust) const;
 
+  const LocalUsers local_users_ = LocalUsers::kOwnAndRoot;
+  const uid_t own_user_ = geteuid();
   std::optional<Caller> anyone_ = Caller{.rights = Rights::All()};
   std::map<std::string, Caller> by_name_;
   std::unordered_map<std::string, const Caller*> by_identity_;

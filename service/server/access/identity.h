@@ -19,6 +19,7 @@ struct IdentityKind {
   // From the setting's value, which a failure never repeats.
   Result<std::string> (*parse)(std::string_view text);
 };
+// Tokens come first.
 extern const std::array<IdentityKind, 4> kIdentityKinds;
 
 // It holds the token's hash.

@@ -19,20 +19,19 @@ class RateLimit {
 
   bool Take(size_t count, Clock::time_point now = Clock::now()) {
     const std::scoped_lock lock(mutex_);
-    if (now > updated_) {
-      const std::chrono::duration<double> passed = now - updated_;
-      owed_ = std::max(0.0, owed_ - passed.count() * per_second_);
-      updated_ = now;
-    }
+    PayOff(now);
     if (owed_ > 0 && owed_ + static_cast<double>(count) > per_second_) return false;
     owed_ += static_cast<double>(count);
     return true;
   }
 
-  // For work that cannot be refused any more.
-  void Charge(size_t count) {
+  // One more for a request that has passed. It may borrow the next second's allowance, and no more.
+  bool TakeMore(Clock::time_point now = Clock::now()) {
     const std::scoped_lock lock(mutex_);
-    owed_ += static_cast<double>(count);
+    PayOff(now);
+    if (owed_ + 1 > 2 * per_second_) return false;
+    ++owed_;
+    return true;
   }
 
   // For what was taken and then not done.
@@ -42,6 +41,13 @@ class RateLimit {
   }
 
  private:
+  void PayOff(Clock::time_point now) {
+    if (now <= updated_) return;
+    const std::chrono::duration<double> passed = now - updated_;
+    owed_ = std::max(0.0, owed_ - passed.count() * per_second_);
+    updated_ = now;
+  }
+
   const double per_second_;
   std::mutex mutex_;
   double owed_ = 0;

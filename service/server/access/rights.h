@@ -28,6 +28,8 @@ class Rights {
   Status Grant(std::string_view pattern, Right right);
   bool Allow(std::string_view key, Right right) const;
 
+  bool operator==(const Rights&) const = default;
+
   // The patterns that are whole names.
   std::vector<std::string> Names() const;
 

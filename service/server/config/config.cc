@@ -1,12 +1,14 @@
 #include "service/server/config/config.h"
 
 #include "service/server/config/config_file.h"
+#include "service/server/config/file_checks.h"
 
 namespace bireme {
 namespace {
 
 void Override(const Flags& flags, FixedSettings& fixed) {
   fixed.listen = flags.listen.value_or(fixed.listen);
+  if (flags.allow_local_users) fixed.local_users = LocalUsers::kAll;
   if (flags.http) fixed.http = flags.http;
   if (!flags.engine.empty()) fixed.engine = flags.engine;
   if (flags.threads != 0) fixed.threads = flags.threads;
@@ -25,6 +27,7 @@ std::vector<std::string> FixedSettings::Differences(const FixedSettings& other) 
   };
   compare("listen", &FixedSettings::listen);
   compare("whether [tls] is used and asks for certificates", &FixedSettings::transport);
+  compare("allow_local_users", &FixedSettings::local_users);
   compare("http.listen", &FixedSettings::http);
   compare("engine", &FixedSettings::engine);
   compare("threads", &FixedSettings::threads);
@@ -41,6 +44,7 @@ std::vector<std::string> FixedSettings::Differences(const FixedSettings& other) 
 Result<Config> ReadConfig(const Flags& flags) {
   Config config;
   if (flags.config_file) {
+    BIREME_RETURN_IF_ERROR(CheckNotWorldWritable(*flags.config_file));
     BIREME_ASSIGN_OR_RETURN(config, ReadConfigFile(*flags.config_file));
   }
   Override(flags, config.fixed);

@@ -2,6 +2,7 @@
 // describes them.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,8 +18,13 @@ struct VersionSettings {
   std::optional<std::string> file;
   std::optional<std::string> password_file;
   std::optional<std::string> certificates;
-  bool disabled = false;
+  bool disabled = false;  // For any reason.
 
+  bool disabled_by_setting = false;
+  bool enabled_by_setting = false;    // It says `disabled = false`.
+  std::optional<std::string> marker;  // The file that disables or destroys it.
+  bool destroyed = false;
+  bool enabled_by_marker = false;
   bool named_in_configuration = false;  // The file is.
   bool contested = false;
 };
@@ -28,15 +34,19 @@ struct KeySettings {
   Policy policy;
   std::optional<KmsAlgorithm> kms_algorithm;
   std::optional<std::string> password_file;
-  std::optional<uint32_t> primary;  // The newest enabled version.
+  std::optional<uint32_t> primary;            // The newest enabled version.
+  std::optional<std::string> primary_marker;  // The file that chose it, if one did.
   bool disabled = false;
+  bool enabled = false;  // It says `disabled = false`.
   std::map<uint32_t, VersionSettings> versions;
 };
 using KeyTable = std::map<std::string, KeySettings>;
 
+using Expiry = std::optional<std::chrono::sys_seconds>;
+
 struct CallerSettings {
   std::string origin;
-  std::vector<std::string> identities;  // As identity.h has them.
+  std::map<std::string, Expiry> identities;  // As identity.h has them.
   Rights rights;
   std::optional<size_t> rate;  // Operations a second.
 };
@@ -50,6 +60,9 @@ struct TlsSettings {
 
 enum class Transport : uint8_t { kPlain, kTls, kCertificateOptional, kCertificateRequired };
 
+// Whom a server serves that has no callers.
+enum class LocalUsers : bool { kOwnAndRoot, kAll };
+
 // What only a restart changes.
 struct FixedSettings {
   // The names of the settings that differ.
@@ -57,6 +70,7 @@ struct FixedSettings {
 
   std::string listen = "127.0.0.1:7443";
   Transport transport = Transport::kPlain;
+  LocalUsers local_users = LocalUsers::kOwnAndRoot;
   std::optional<std::string> http;
   std::string engine = "auto";
   size_t threads = 0;  // 0 leaves it to Capacity.
@@ -90,6 +104,7 @@ struct Flags {
   std::map<std::string, Methods> policies;  // By key name, as is the next.
   std::map<std::string, KmsAlgorithm> kms_algorithms;
   std::optional<std::string> listen;
+  bool allow_local_users = false;
   std::optional<std::string> http;
   std::string engine;  // Empty if not given.
   size_t threads = 0;  // 0 if not given, as is the next.

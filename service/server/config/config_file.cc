@@ -85,6 +85,7 @@ Policy ReadPolicy(const Section& key) {
     return {};
   });
   if (key.Has("hashes") && policy.hashes.empty()) key.Fail("hashes", "name one at least");
+  policy.records_digests = key.Flag("record_digests");
   return policy;
 }
 
@@ -97,12 +98,13 @@ VersionSettings ReadFiles(const Section& section) {
 
 KeySettings ReadKey(const Section& key) {
   key.Expect({"file", "password_file", "certificates", "policy", "hashes", "kms_algorithm",
-              "primary", "disabled", "versions"});
+              "record_digests", "primary", "disabled", "versions"});
   KeySettings settings{.origin = key.Origin(),
                        .policy = ReadPolicy(key),
                        .password_file = key.Path("password_file"),
                        .primary = key.Number("primary", 1, kBillion - 1),
-                       .disabled = key.Flag("disabled")};
+                       .disabled = key.Flag("disabled"),
+                       .enabled = key.Has("disabled") && !key.Flag("disabled")};
   if (const std::optional<std::string> name = key.Text("kms_algorithm")) {
     const Result<KmsAlgorithm> algorithm = KmsAlgorithm::Parse(*name);
     if (algorithm.ok()) settings.kms_algorithm = *algorithm;
@@ -121,7 +123,8 @@ KeySettings ReadKey(const Section& key) {
     if (!is_new && version->Names() != std::vector<std::string>{"disabled"}) {
       versions->Fail(name, "the key's own `file` and `certificates` are version 1; move them here");
     }
-    entry->second.disabled = version->Flag("disabled");
+    entry->second.disabled = entry->second.disabled_by_setting = version->Flag("disabled");
+    entry->second.enabled_by_setting = version->Has("disabled") && !version->Flag("disabled");
   }
   return settings;
 }
@@ -140,20 +143,28 @@ Rights ReadRights(const Section& section) {
 // `taken` has the identities of the callers so far.
 CallerSettings ReadCaller(const Section& caller, const Config& config,
                           std::set<std::string>& taken) {
-  caller.Expect({"token_sha256", "dns", "uri", "spiffe", "rights", "rate"});
+  caller.Expect({"token_sha256", "tokens", "dns", "uri", "spiffe", "rights", "rate"});
   CallerSettings settings{.origin = caller.Origin(), .rate = caller.Number("rate", 1, kBillion)};
+  const auto add = [&](const IdentityKind& kind, const std::string& text, Expiry expiry) -> Status {
+    if (kind.in_certificate && !(config.tls && config.tls->client_ca)) {
+      return InvalidArgumentError("names from certificates need `client_ca` under [tls]");
+    }
+    BIREME_ASSIGN_OR_RETURN(const std::string identity, kind.parse(text));
+    if (!taken.insert(identity).second) {
+      return AlreadyExistsError("this is given twice; it can stand for only one caller");
+    }
+    settings.identities[identity] = expiry;
+    return {};
+  };
   for (const IdentityKind& kind : kIdentityKinds) {
-    caller.ForEach(kind.setting, [&](const std::string& text) -> Status {
-      if (kind.in_certificate && !(config.tls && config.tls->client_ca)) {
-        return InvalidArgumentError("names from certificates need `client_ca` under [tls]");
-      }
-      BIREME_ASSIGN_OR_RETURN(const std::string identity, kind.parse(text));
-      if (!taken.insert(identity).second) {
-        return AlreadyExistsError("this is given twice; it can stand for only one caller");
-      }
-      settings.identities.push_back(identity);
-      return {};
-    });
+    caller.ForEach(kind.setting,
+                   [&](const std::string& text) { return add(kind, text, std::nullopt); });
+  }
+  for (const Section& token : caller.Tables("tokens")) {
+    token.Expect({"sha256", "expires"});
+    const Status added =
+        add(kIdentityKinds[0], token.Text("sha256").value_or(""), token.Time("expires"));
+    if (!added.ok()) token.Fail("sha256", added.message());
   }
   if (settings.identities.empty()) {
     caller.Fail("", "give `token_sha256`, `dns`, `uri` or `spiffe`; `bireme token` makes a token");
@@ -179,10 +190,11 @@ Config ReadTop(const Section& top) {
   if (top.Number("version", 1, kBillion).value_or(kFormatVersion) != kFormatVersion) {
     top.Fail("version", Concat("this release reads version ", kFormatVersion, "; upgrade bireme"));
   }
-  top.Expect({"version", "listen", "engine", "threads", "allow_weak", "key_dir", "password_file",
-              "tls", "http", "log", "limits", "keys", "callers"});
+  top.Expect({"version", "listen", "engine", "threads", "allow_weak", "allow_local_users",
+              "key_dir", "password_file", "tls", "http", "log", "limits", "keys", "callers"});
   Config config{.key_dir = top.Path("key_dir"), .password_file = top.Path("password_file")};
   config.fixed.listen = top.Text("listen").value_or(config.fixed.listen);
+  if (top.Flag("allow_local_users")) config.fixed.local_users = LocalUsers::kAll;
   ReadEngine(top, config.fixed);
   if (const auto tls = top.Table("tls")) ReadTls(*tls, config);
   if (const auto http = top.Table("http")) ReadHttp(*http, config);

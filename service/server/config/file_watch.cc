@@ -33,12 +33,4 @@ bool FileWatch::Changed() const {
       stamps_, [](const auto& entry) { return StampOf(entry.first) != entry.second; });
 }
 
-Status CheckReadable(const std::string& path, Reading reading) {
-  if (reading == Reading::kFirst) return {};
-  struct stat file = {};
-  if (path != "-" && (stat(path.c_str(), &file) != 0 || S_ISREG(file.st_mode))) return {};
-  return FailedPreconditionError("a running server reads only plain files, and ", path,
-                                 " is not one; replace it, or restart the server");
-}
-
 }  // namespace bireme

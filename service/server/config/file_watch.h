@@ -7,8 +7,6 @@
 #include <map>
 #include <string>
 
-#include "kernels/core/status.h"
-
 namespace bireme {
 
 struct FileState {
@@ -26,16 +24,11 @@ class FileWatch {
   // Call it before reading the file, so that no change can slip in between.
   FileState Add(const std::string& path);
 
+  bool Has(const std::string& path) const { return stamps_.contains(path); }
   bool Changed() const;
 
  private:
   std::map<std::string, FileState::Stamp> stamps_;
 };
-
-// Whether the server is starting or running.
-enum class Reading : bool { kFirst, kAgain };
-
-// A pipe is good only at the start: later it would be empty, or would block.
-Status CheckReadable(const std::string& path, Reading reading);
 
 }  // namespace bireme

@@ -52,6 +52,36 @@ bool Section::Flag(std::string_view name) const {
   return flag.value_or(false);
 }
 
+std::optional<std::chrono::sys_seconds> Section::Time(std::string_view name) const {
+  namespace chrono = std::chrono;
+  if (!Has(name)) return std::nullopt;
+  std::optional<toml::date_time> given = table_[name].value_exact<toml::date_time>();
+  if (const auto date = table_[name].value_exact<toml::date>()) {
+    given = toml::date_time(*date, toml::time(), toml::time_offset());
+  }
+  if (!given || !given->offset) {
+    Fail(name, "give a time with its zone and without quotes, such as 2030-01-31T12:00:00Z");
+    return std::nullopt;
+  }
+  const toml::date& date = given->date;
+  const toml::time& time = given->time;
+  return chrono::sys_days(chrono::year(date.year) / date.month / date.day) +
+         chrono::hours(time.hour) + chrono::minutes(time.minute - given->offset->minutes) +
+         chrono::seconds(time.second);
+}
+
+std::vector<Section> Section::Tables(std::string_view name) const {
+  std::vector<Section> tables;
+  const toml::array* const list = table_[name].as_array();
+  if (list != nullptr && (list->empty() || list->is_array_of_tables())) {
+    for (const toml::node& node : *list)
+      tables.emplace_back(file_, *node.as_table(), FullName(name));
+  } else if (Has(name)) {
+    Fail(name, "give a list of tables, as in [{ ... }, { ... }]");
+  }
+  return tables;
+}
+
 std::optional<Section> Section::Table(std::string_view name) const {
   if (const toml::table* const table = table_[name].as_table()) {
     return Section(file_, *table, FullName(name));

@@ -3,6 +3,7 @@
 
 #include <toml++/toml.h>
 
+#include <chrono>
 #include <functional>
 #include <initializer_list>
 #include <optional>
@@ -35,7 +36,10 @@ class Section {
   std::optional<std::string> Path(std::string_view name) const;
   std::optional<size_t> Number(std::string_view name, size_t low, size_t high) const;
   bool Flag(std::string_view name) const;
+  // A time with its zone, or a date, which stands for its start in UTC.
+  std::optional<std::chrono::sys_seconds> Time(std::string_view name) const;
   std::optional<Section> Table(std::string_view name) const;
+  std::vector<Section> Tables(std::string_view name) const;
   // Passes on each text of a list, or a lone text. A failure is reported at that text's line.
   void ForEach(std::string_view name, const std::function<Status(const std::string&)>& take) const;
 

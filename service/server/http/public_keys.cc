@@ -41,10 +41,10 @@ std::optional<Page> PublicKeyPage(const Snapshot& snapshot, std::string_view pat
 
   const std::string_view extension = path.substr(dot);
   if (extension == ".jwks" && !key->version) return KeySet({&served, 1});
-  const Result<const KeyVersion*> version = served->Choose(key->version);
+  const Result<const KeyVersion*> version = served->ChoosePublic(key->version);
   if (extension != ".pem" || !version.ok()) return std::nullopt;
   return Page{.type = "application/x-pem-file",
-              .body = (*version)->key->public_key().Format(PublicKeyFormat::kPem)};
+              .body = (*version)->public_part->key.Format(PublicKeyFormat::kPem)};
 }
 
 }  // namespace bireme

@@ -1,7 +1,6 @@
 #include "service/server/report/audit.h"
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,15 +10,14 @@
 #include <climits>
 #include <filesystem>
 #include <tuple>
+#include <utility>
 
+#include "service/server/report/audit_line.h"
 #include "service/server/report/log.h"
-#include "service/server/report/text.h"
 
 namespace bireme {
 namespace {
 
-constexpr int kAuditVersion = 1;
-constexpr size_t kMaxKeyTextBytes = 160;
 constexpr int kPatienceMs = 2000;
 
 Result<Descriptor> OpenFile(const std::string& path) {
@@ -30,25 +28,10 @@ Result<Descriptor> OpenFile(const std::string& path) {
   return file;
 }
 
-std::string TextOrNull(std::string_view text) { return text.empty() ? "null" : JsonString(text); }
-
-// The members that all of a record's lines share.
-std::string StartOfLine(const Record& record) {
-  using std::chrono::microseconds;
-  const auto now = std::chrono::system_clock::now();
-  const auto second = std::chrono::floor<std::chrono::seconds>(now);
-  return fmt::format(
-      R"({{"audit":{},"time":"{:%FT%T}.{:06}Z","caller":{},"peer":{},"call":"{}","operation":{})",
-      kAuditVersion, fmt::gmtime(std::chrono::system_clock::to_time_t(second)),
-      std::chrono::duration_cast<microseconds>(now - second).count(),
-      TextOrNull(record.caller.value_or("")), TextOrNull(record.peer), record.call,
-      TextOrNull(record.operation));
-}
-
-std::string RestOfLine(const Record::Part& part) {
-  return Concat(R"(,"key":)", TextOrNull(part.key.substr(0, kMaxKeyTextBytes)), R"(,"version":)",
-                part.version == 0 ? "null" : std::to_string(part.version), R"(,"count":)",
-                part.count, R"(,"outcome":")", NameOf(part.outcome), "\"}\n");
+std::string OneLine(const Record& record, const Record::Part& part) {
+  std::string line = StartOfAuditLine(record);
+  FinishAuditLine(part, line);
+  return line;
 }
 
 bool IsPlainFile(const Descriptor& file) {
@@ -80,18 +63,37 @@ Status AuditLog::Check(const std::string& path) {
 }
 
 AuditLog::AuditLog(std::string path, Descriptor file)
-    : path_(std::move(path)), may_block_(!IsPlainFile(file)), file_(std::move(file)) {}
+    : path_(std::move(path)),
+      may_block_(!IsPlainFile(file)),
+      file_(std::move(file)),
+      maintainer_([this](const std::stop_token& stop) { MaintainUntil(stop); }) {}
 
 Status AuditLog::Write(const Record& record) {
   const std::scoped_lock lock(mutex_);
-  std::string start;
   std::string lines;
+  size_t shared_bytes = 0;
   for (const Record::Part& part : record.parts) {
     if (Skips(record, part)) continue;
-    if (start.empty()) start = StartOfLine(record);
-    lines += start + RestOfLine(part);
+    if (lines.empty()) {
+      lines = StartOfAuditLine(record);
+      shared_bytes = lines.size();
+    } else {
+      lines.append(lines, 0, shared_bytes);
+    }
+    FinishAuditLine(part, lines);
   }
-  return lines.empty() ? Status() : Append(std::move(lines));
+  return lines.empty() ? Status() : Append(lines);
+}
+
+void AuditLog::Note(std::span<const Change> changes) {
+  const std::scoped_lock lock(notes_mutex_);
+  for (const Change& change : changes) {
+    notes_ +=
+        OneLine({.call = change.event, .caller = change.caller},
+                {.key = change.key, .version = change.version, .fingerprint = change.fingerprint});
+  }
+  has_notes_ = true;
+  noted_.notify_all();
 }
 
 bool AuditLog::Skips(const Record& record, const Record::Part& part) {
@@ -106,54 +108,94 @@ bool AuditLog::Skips(const Record& record, const Record::Part& part) {
   return true;
 }
 
-Status AuditLog::Append(std::string lines) {
-  if (torn_) lines = Concat("\n", lines);
-  for (std::string_view left = lines; !left.empty();) {
-    const ssize_t count = may_block_ ? WriteToPipe(file_.get(), left, failing_ ? 0 : kPatienceMs)
-                                     : write(file_.get(), left.data(), left.size());
-    if (count > 0) {
-      torn_ = left[count - 1] != '\n';
-      left.remove_prefix(count);
-    } else if (errno != EINTR) {
-      const Status failure = SystemError("write the audit log", path_);
-      if (!failing_.exchange(true)) LogError(failure.message() + "; refusing all calls");
-      return UnavailableError(
-          "the server cannot write its audit log, so it gives no results; try another, and tell "
-          "its operator");
-    }
+Status AuditLog::Append(std::string_view lines) {
+  if (has_notes_) {
+    FollowRotation();
+    const std::scoped_lock lock(notes_mutex_);
+    unwritten_notes_ += std::exchange(notes_, {});
+    has_notes_ = false;
   }
-  if (failing_.exchange(false)) LogInfo("the audit log can be written again");
+  const std::string first =
+      (failing_ ? OneLine({.call = "AuditResumed"}, {}) : "") + unwritten_notes_;
+  const auto write = [&] { return WriteWhole(first) && WriteWhole(lines); };
+  // Only a look after the writing shows that the lines went where they can be read.
+  if (!write() || (IsDeleted() && !(FollowRotation() && write()))) {
+    const Status failure = SystemError("write the audit log", path_);
+    if (!failing_.exchange(true)) LogError(failure.message() + "; refusing all calls");
+    return UnavailableError(
+        "the server cannot write its audit log, so it gives no results; try another, and tell its "
+        "operator");
+  }
+  unwritten_notes_.clear();
+  if (failing_ && failing_.exchange(false)) LogInfo("the audit log can be written again");
   return {};
 }
 
-void AuditLog::Maintain() {
-  FollowRotation();
-  const std::scoped_lock lock(mutex_);
-  // Callers stay away from a server that is not healthy, so none of them would find out.
-  if (failing_) std::ignore = Append(StartOfLine({.call = "AuditResumed"}) + RestOfLine({}));
-  for (auto& [caller, own] : cheap_lines_) {
-    if (own.skipped == 0) continue;
-    const std::string start = StartOfLine({.call = "AuditSkipped", .caller = caller});
-    if (Append(start + RestOfLine({.count = own.skipped})).ok()) own.skipped = 0;
+bool AuditLog::WriteWhole(std::string_view text) {
+  std::string mended;
+  if (torn_ && !text.empty()) text = mended = Concat("\n", text);
+  while (!text.empty()) {
+    const ssize_t count = may_block_ ? WriteToPipe(file_.get(), text, failing_ ? 0 : kPatienceMs)
+                                     : write(file_.get(), text.data(), text.size());
+    if (count > 0) {
+      torn_ = text[count - 1] != '\n';
+      text.remove_prefix(count);
+    } else if (errno != EINTR) {
+      return false;
+    }
   }
+  return true;
 }
 
-void AuditLog::FollowRotation() {
+bool AuditLog::IsDeleted() const {
+  struct stat held = {};
+  return !may_block_ && (fstat(file_.get(), &held) != 0 || held.st_nlink == 0) && !HasItsName();
+}
+
+bool AuditLog::HasItsName() const {
   struct stat named = {};
   struct stat held = {};
-  if (path_ == "-" || (stat(path_.c_str(), &named) == 0 && fstat(file_.get(), &held) == 0 &&
-                       named.st_dev == held.st_dev && named.st_ino == held.st_ino)) {
-    return;
-  }
+  return path_ == "-" || (stat(path_.c_str(), &named) == 0 && fstat(file_.get(), &held) == 0 &&
+                          named.st_dev == held.st_dev && named.st_ino == held.st_ino);
+}
+
+// If it fails, errno says why.
+bool AuditLog::FollowRotation() {
+  if (HasItsName()) return true;
   Result<Descriptor> fresh = OpenFile(path_);
-  if (!fresh.ok() && !rotation_failed_) {
+  const int cause = errno;
+  if (fresh.ok()) {
+    file_ = *std::move(fresh);
+    torn_ = false;
+  } else if (!rotation_failed_ && !IsDeleted()) {
     LogError(fresh.status().message() + "; going on with the file that was open");
   }
   rotation_failed_ = !fresh.ok();
-  if (rotation_failed_) return;
+  errno = cause;
+  return !rotation_failed_;
+}
+
+void AuditLog::Maintain() {
   const std::scoped_lock lock(mutex_);
-  file_ = *std::move(fresh);
-  torn_ = false;
+  FollowRotation();
+  // Callers stay away from a server that is not healthy, so none of them would find out.
+  std::ignore = Append("");
+  for (auto& [caller, own] : cheap_lines_) {
+    if (own.skipped == 0) continue;
+    if (Append(OneLine({.call = "AuditSkipped", .caller = caller}, {.count = own.skipped})).ok()) {
+      own.skipped = 0;
+    }
+  }
+}
+
+void AuditLog::MaintainUntil(const std::stop_token& stop) {
+  while (true) {
+    std::unique_lock lock(notes_mutex_);
+    noted_.wait_for(lock, stop, std::chrono::seconds(1), [this] { return has_notes_.load(); });
+    if (stop.stop_requested()) return;
+    lock.unlock();
+    Maintain();
+  }
 }
 
 }  // namespace bireme

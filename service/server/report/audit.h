@@ -1,14 +1,18 @@
-// The audit log: a line of JSON for each part of each request. docs/monitoring.md has the format.
+// The audit log: a line for each part of each request, and for each change to keys and callers.
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
+#include <thread>
 
 #include "service/base/file.h"
 #include "service/server/access/rate_limit.h"
+#include "service/server/report/change.h"
 #include "service/server/report/record.h"
 
 namespace bireme {
@@ -23,9 +27,13 @@ class AuditLog {
 
   // The kernel has the lines when this returns. If it fails, the results must be withheld.
   Status Write(const Record& record);
+  // Does not wait for the file. The lines come before those of any later call, and that call also
+  // finds out first whether the file has been moved away.
+  void Note(std::span<const Change> changes);
 
-  // Call it from time to time, on one thread. Starts a new file if the old one has been moved away,
-  // notes how many lines were skipped, and finds out whether a log that has failed works again.
+  // Starts a new file if the old one has been moved away, writes what has been noted and how many
+  // lines were skipped, and finds out whether a log that has failed works again. A thread of its
+  // own does this every second.
   void Maintain();
   bool failing() const { return failing_; }
 
@@ -39,21 +47,32 @@ class AuditLog {
   };
 
   AuditLog(std::string path, Descriptor file);
+  void MaintainUntil(const std::stop_token& stop);
 
-  // These two require the lock.
+  // These require `mutex_`.
   bool Skips(const Record& record, const Record::Part& part);
-  Status Append(std::string lines);
-  void FollowRotation();
+  Status Append(std::string_view lines);
+  bool WriteWhole(std::string_view text);
+  bool IsDeleted() const;
+  bool HasItsName() const;
+  bool FollowRotation();
 
   const std::string path_;
-  const bool may_block_;          // It is a pipe or the like.
-  bool rotation_failed_ = false;  // FollowRotation's own.
+  const bool may_block_;  // It is a pipe or the like.
   std::atomic<bool> failing_ = false;
 
   std::mutex mutex_;
   Descriptor file_;
   bool torn_ = false;  // The file ends inside a line.
+  bool rotation_failed_ = false;
+  std::string unwritten_notes_;
   std::map<std::optional<std::string>, CheapLines, std::less<>> cheap_lines_;  // By caller.
+
+  std::mutex notes_mutex_;  // Never held while the file is written.
+  std::condition_variable_any noted_;
+  std::atomic<bool> has_notes_ = false;
+  std::string notes_;
+  std::jthread maintainer_;
 };
 
 }  // namespace bireme

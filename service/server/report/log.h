@@ -11,7 +11,11 @@ enum class LogFormat : uint8_t { kText, kJson };
 // Call it before any other thread logs.
 void SetLogFormat(LogFormat format);
 
-// Each makes one line, whatever bytes it is given.
+// Gives the reader a moment to take what is left, before the program ends.
+void FlushLog();
+
+// Each makes one line, whatever bytes it is given. If the reader has stalled, lines wait for it, up
+// to a megabyte, and the caller does not.
 void LogInfo(std::string_view line);
 void LogWarning(std::string_view line);
 void LogError(std::string_view line);

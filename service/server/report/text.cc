@@ -7,11 +7,20 @@
 
 namespace bireme {
 
-std::string JsonString(std::string_view text) {
+void AppendJsonString(std::string_view text, std::string& to) {
   const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  if (std::ranges::all_of(text, plain)) return Concat("\"", text, "\"");
-  return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true,
-                                   nlohmann::json::error_handler_t::replace);
+  if (std::ranges::all_of(text, plain)) {
+    to.append(1, '"').append(text).push_back('"');
+  } else {
+    to += nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true,
+                                    nlohmann::json::error_handler_t::replace);
+  }
+}
+
+std::string JsonString(std::string_view text) {
+  std::string quoted;
+  AppendJsonString(text, quoted);
+  return quoted;
 }
 
 std::string OnOneLine(std::string_view text) {

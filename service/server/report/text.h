@@ -10,6 +10,7 @@ namespace bireme {
 
 // With its quotes, and in printable ASCII. Bytes that are not UTF-8 become U+FFFD.
 std::string JsonString(std::string_view text);
+void AppendJsonString(std::string_view text, std::string& to);
 
 // Writes control characters as \xNN.
 std::string OnOneLine(std::string_view text);

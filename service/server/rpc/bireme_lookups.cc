@@ -16,7 +16,9 @@ void Describe(const ServedKey& served, const KeyVersion* described, const Rights
   info.set_name(served.name);
   if (described != nullptr) {
     info.set_version(described->number);
-    info.set_bits(described->key->public_key().bits);
+    info.set_bits(described->public_part->key.bits);
+  }
+  if (described != nullptr && described->enabled()) {
     info.set_primes(described->key->primes());
     info.set_full_batch(described->key->full_rows());
   }
@@ -24,6 +26,7 @@ void Describe(const ServedKey& served, const KeyVersion* described, const Rights
     v1::KeyVersion& listed = *info.add_versions();
     listed.set_number(version.number);
     listed.set_enabled(version.enabled());
+    *listed.mutable_fingerprint() = version.fingerprint();
   }
   for (const Method method : served.policy.methods) info.add_methods(std::string(NameOf(method)));
   for (const Hash hash : served.policy.hashes) info.add_hashes(ToProto(hash));
@@ -53,7 +56,7 @@ Result<v1::ListKeysResponse> ListKeys(const Call& call, const v1::ListKeysReques
 Result<v1::PublicKey> GetPublicKey(Call& call, const v1::GetPublicKeyRequest& request) {
   call.key = request.key();
   BIREME_ASSIGN_OR_RETURN(const Target target, call.FindVersion(request.key(), Right::kRead));
-  const PublicKey& key = target.version->key->public_key();
+  const PublicKey& key = target.version->public_part->key;
   v1::PublicKey response;
   Describe(*target.key, target.version, call.caller->rights, *response.mutable_info());
   response.set_der(key.Format(PublicKeyFormat::kDer));

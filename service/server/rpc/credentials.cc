@@ -6,6 +6,8 @@
 #include <mutex>
 #include <utility>
 
+#include "service/server/rpc/connection_number.h"
+
 namespace bireme {
 namespace {
 
@@ -71,14 +73,12 @@ std::shared_ptr<grpc::ServerCredentials> MakeCredentials(Transport transport,
   return std::make_shared<ReloadingCredentials>(transport, current);
 }
 
-Peer PeerOf(const grpc::ServerContextBase& context) {
-  Peer peer{.address = context.peer()};
+Peer PeerOf(const grpc::ServerContextBase& context, const Connections& connections) {
+  Peer peer{.connection = connections.Find(ConnectionNumberOf(context.peer()))};
   const auto [first, last] = context.client_metadata().equal_range("authorization");
   if (first != last) peer.authorization = std::next(first) == last ? View(first->second) : "";
-  // Each connection has one of these, which tells even those of a Unix socket apart.
   const Owned<grpc_auth_context, grpc_auth_context_release> shown(
       grpc_call_auth_context(const_cast<grpc::ServerContextBase&>(context).c_call()));
-  peer.connection = reinterpret_cast<uintptr_t>(shown.get());
   const auto find = [&shown](const char* name) {
     grpc_auth_property_iterator all = grpc_auth_context_find_properties_by_name(shown.get(), name);
     const grpc_auth_property* const found = grpc_auth_property_iterator_next(&all);

@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "service/server/rpc/connections.h"
 #include "service/server/snapshot.h"
 
 namespace bireme {
@@ -14,6 +15,6 @@ namespace bireme {
 std::shared_ptr<grpc::ServerCredentials> MakeCredentials(Transport transport,
                                                          const CurrentSnapshot& current);
 
-Peer PeerOf(const grpc::ServerContextBase& context);
+Peer PeerOf(const grpc::ServerContextBase& context, const Connections& connections);
 
 }  // namespace bireme

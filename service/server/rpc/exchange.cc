@@ -27,6 +27,8 @@ Status Exchange::Accept(grpc::ByteBuffer& bytes, size_t overhead_bytes) {
 
 Status Exchange::Admit(const grpc::ByteBuffer& bytes, size_t overhead_bytes) {
   BIREME_RETURN_IF_ERROR(route_.backend.handler.Begin(call_));
+  // gRPC delivers a call that ended before its message came. That is not an empty message.
+  if (!bytes.Valid()) return CancelledError("the call ended before its request had arrived");
   BIREME_ASSIGN_OR_RETURN(call_.item_count, CountItems(bytes, *route_.prototype.GetDescriptor()));
   // The message and each outcome exist twice: as objects, and serialised.
   const size_t outcome_bytes = std::max(kMaxErrorBytes, call_.snapshot->keys->max_bytes());

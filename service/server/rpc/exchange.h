@@ -11,12 +11,14 @@
 
 #include "service/server/handler.h"
 #include "service/server/rpc/admission.h"
+#include "service/server/rpc/connections.h"
 
 namespace bireme {
 
 // What the methods of an API share.
 struct Backend {
   Handler& handler;
+  const Connections& connections;
   Admission& memory;
   Metrics& metrics;
   Code overload = Code::kResourceExhausted;  // What its callers get in place of that code.

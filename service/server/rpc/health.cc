@@ -7,7 +7,7 @@
 
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "service/server/limits.h"
-#include "service/server/rpc/credentials.h"
+#include "service/server/rpc/connection_number.h"
 #include "service/server/rpc/wire.h"
 
 namespace bireme {
@@ -101,7 +101,7 @@ class HealthApi final : public Health, public HealthService {
     std::shared_ptr<Watcher> watcher;
     bool of_known_service;
   };
-  using Watches = std::multimap<uintptr_t, Watching>;  // By connection.
+  using Watches = std::multimap<uint64_t, Watching>;  // By connection.
 
   // Empties the request, which gRPC would keep until the call is over.
   bool AsksOfKnownService(const ByteBuffer& bytes) const {
@@ -125,7 +125,7 @@ class HealthApi final : public Health, public HealthService {
   grpc::ServerWriteReactor<ByteBuffer>* Watch(Context* context,
                                               const ByteBuffer* request) override {
     const bool known = AsksOfKnownService(*request);
-    const uintptr_t connection = PeerOf(*context).connection;
+    const uint64_t connection = ConnectionNumberOf(context->peer());
     const auto watcher =
         std::make_shared<Watcher>([this, connection](Watcher* done) { Forget(connection, done); });
 
@@ -142,7 +142,7 @@ class HealthApi final : public Health, public HealthService {
     return watcher.get();
   }
 
-  void Forget(uintptr_t connection, const Watcher* watcher) {
+  void Forget(uint64_t connection, const Watcher* watcher) {
     const std::scoped_lock lock(mutex_);
     auto found = watches_.lower_bound(connection);
     while (found->second.watcher.get() != watcher) ++found;

@@ -81,9 +81,6 @@ class GrpcServer final : public Server {
 
   Status Listen() {
     const FixedSettings& settings = parts_.settings;
-    if (const Status room = Acceptor::MakeRoomFor(settings.max_connections); !room.ok()) {
-      LogWarning(room.message());
-    }
     SetUpLibraries();
     grpc::ServerBuilder builder;
     LimitMemory(builder, parts_);
@@ -98,9 +95,10 @@ class GrpcServer final : public Server {
     server_ = builder.BuildAndStart();
     if (!server_) return InternalError("gRPC did not start; the log above says why");
 
-    BIREME_RETURN_IF_ERROR(endpoint_.Listen(parts_.current.Get()->callers->authenticates()));
-    acceptor_ = std::make_unique<Acceptor>(
-        endpoint_.socket(), settings.max_connections, parts_.metrics, [this](int connection) {
+    BIREME_RETURN_IF_ERROR(endpoint_.Listen(parts_.current.Get()->callers->authenticates() ||
+                                            settings.local_users == LocalUsers::kAll));
+    acceptor_ =
+        std::make_unique<Acceptor>(endpoint_.socket(), connections_, [this](int connection) {
           Entrance::NewConnectionParameters parameters{.fd = connection};
           entrance_->HandleNewConnection(&parameters);
         });
@@ -112,7 +110,7 @@ class GrpcServer final : public Server {
   void ReadLoad(Readings& readings) override {
     readings.queue_depth = handler_.queue_depth();
     readings.queue_limit = parts_.capacity.max_queue;
-    readings.connections = acceptor_->open_connections();
+    readings.connections = connections_.CountOpen();
     readings.connection_limit = parts_.settings.max_connections;
     readings.streams = stream_slots_.used();
   }
@@ -141,12 +139,16 @@ class GrpcServer final : public Server {
 
   const Parts parts_;
   Endpoint endpoint_;
+  Connections connections_{parts_.settings.max_connections, parts_.metrics};
   Admission memory_{Limit::kMemory, parts_.capacity.call_memory_bytes, parts_.metrics};
   Admission stream_slots_{Limit::kStreams, parts_.settings.max_streams, parts_.metrics};
   Streams streams_{stream_slots_, parts_.capacity};
   Handler handler_{parts_.settings.weak, parts_.capacity, parts_.current, parts_.metrics,
                    parts_.audit};
-  const Backend backend_{.handler = handler_, .memory = memory_, .metrics = parts_.metrics};
+  const Backend backend_{.handler = handler_,
+                         .connections = connections_,
+                         .memory = memory_,
+                         .metrics = parts_.metrics};
   std::unique_ptr<grpc::Service> api_ =
       MakeBiremeApi(backend_, streams_, parts_.engine, parts_.capacity);
   std::unique_ptr<grpc::Service> kms_api_ = MakeKmsApi(backend_);

@@ -21,7 +21,11 @@ class Streams::Stream final : public StreamReactor {
  public:
   Stream(Streams& owner, const Route& route, Refuse refuse,
          const grpc::CallbackServerContext& context)
-      : owner_(owner), route_(route), refuse_(refuse), context_(context), peer_(PeerOf(context)) {}
+      : owner_(owner),
+        route_(route),
+        refuse_(refuse),
+        context_(context),
+        peer_(PeerOf(context, route.backend.connections)) {}
 
   void Begin() {
     Call opening{.name = route_.name, .peer = peer_};

@@ -12,7 +12,7 @@ class UnaryCall final : public grpc::ServerUnaryReactor {
  public:
   UnaryCall(const Route& route, const grpc::CallbackServerContext& context,
             grpc::ByteBuffer& request, grpc::ByteBuffer& reply)
-      : peer_(PeerOf(context)), exchange_(route, peer_) {
+      : peer_(PeerOf(context, route.backend.connections)), exchange_(route, peer_) {
     if (const Status accepted = exchange_.Accept(request, kCallBytes); !accepted.ok()) {
       Finish(ToGrpc(accepted));
       return;

@@ -1,62 +1,67 @@
-// Reads and prepares the keys of a plan, again and again.
+// Loads the keys of a plan on a thread of its own, so that nothing else waits for them.
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
+#include <deque>
 #include <map>
+#include <mutex>
+#include <thread>
 #include <utility>
-#include <vector>
 
-#include "kernels/core/engine.h"
-#include "service/keys/passphrase.h"
-#include "service/server/store/key_plan.h"
-#include "service/server/store/key_store.h"
+#include "service/server/config/config.h"
+#include "service/server/store/problems.h"
+#include "service/server/store/version_reader.h"
 
 namespace bireme {
 
-// Reads only the files that have changed since it last read them. Not thread-safe.
+// For one thread's use.
 class KeyLoader {
  public:
-  struct Options {
-    size_t threads = 1;
-    Reading reading = Reading::kFirst;
-    std::optional<std::string> password_file;  // For the keys that have none of their own.
-    std::function<bool()> give_up;             // If it says so, no further file is read.
-  };
-
   // The engine must outlive the keys.
-  KeyLoader(const Engine& engine, Weak weak) : engine_(engine), weak_(weak) {}
+  KeyLoader(const Engine& engine, Weak weak);
 
-  // A version whose file is bad adds to `problems`, and stays as it was the last time, if it was
-  // there then.
-  KeyStore::Map Load(const KeyTable& plan, const KeyStore& before, const Options& options,
-                     FileWatch& watch, std::vector<Status>& problems);
+  // Takes the place of the last plan, even if that is not loaded yet. `password_file` is for the
+  // keys that have none of their own.
+  void Begin(const KeyTable& plan, const std::optional<std::string>& password_file,
+             ServerPhase phase, FileWatch& watch);
+  // Returns when the plan is loaded, with so many threads at work on it.
+  void LoadAll(size_t threads);
+  // Returns whether the plan was loaded in time.
+  bool WaitUntilLoaded(std::chrono::milliseconds patience);
+  // Begins no further file.
+  void Abandon();
+
+  // The key's versions, with no primary one yet. A version whose file is bad adds to `problems`,
+  // and stays as it was the last time, if it was there then. Requires: the plan is loaded.
+  ServedKey Collect(const std::string& name, const KeySettings& settings, const ServedKey* before,
+                    Problems& problems);
 
  private:
   using Id = std::pair<std::string, uint32_t>;
 
-  // A version, and the files from which it came.
-  struct Loaded {
-    FileState key_file;
-    std::shared_ptr<const PreparedKey> key;
-    std::vector<Bytes> own_certificates;  // From the key file.
-    std::optional<FileState> chain_file;
-    std::vector<Bytes> chain;
-    bool stale = false;  // The plan has another file for it by now.
+  // It outlives its files, so that the number is never given to another key.
+  struct Version {
+    std::optional<VersionFiles> wanted;
+    LoadedVersion loaded;
+    Status problem;
   };
-  class Passphrases;
-  struct Task;
+  struct Task {
+    Version* version;
+    PassphraseSource passphrase;
+    ServerPhase phase;
+  };
 
-  // Forgets the versions that are not to be served any more.
-  std::vector<Task> ListTasks(const KeyTable& plan, const Options& options,
-                              Passphrases& passphrases, FileWatch& watch);
-  void Perform(Task& task, Reading reading) const;
-  Status LoadKey(Task& task, Reading reading) const;
-  static Status LoadChain(Task& task, Reading reading);
-  ServedKey Assemble(const std::string& name, const KeySettings& settings, const ServedKey* before,
-                     std::vector<Status>& problems) const;
+  bool loaded() const { return tasks_.empty() && running_ == 0; }
+  void RunTasks(std::unique_lock<std::mutex>& lock);
 
-  const Engine& engine_;
-  const Weak weak_;
-  std::map<Id, Loaded> loaded_;
+  const VersionReader reader_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::map<Id, Version> versions_;
+  std::deque<Task> tasks_;
+  size_t running_ = 0;
+  std::jthread thread_;
 };
 
 }  // namespace bireme

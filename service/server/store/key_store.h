@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "service/folder/key_name.h"
@@ -12,17 +13,32 @@
 
 namespace bireme {
 
+struct PublicPart {
+  explicit PublicPart(PublicKey public_key)
+      : key(std::move(public_key)), fingerprint(key.Fingerprint()) {}
+
+  PublicKey key;
+  std::string fingerprint;
+};
+
 struct KeyVersion {
   bool enabled() const { return key != nullptr; }
+  std::string_view fingerprint() const {
+    return public_part ? public_part->fingerprint : std::string_view();
+  }
 
   uint32_t number = 0;
-  std::shared_ptr<const PreparedKey> key;  // None if disabled: its file is not even read.
-  std::vector<Bytes> certificates;         // As PrivateKey has them.
+  bool destroyed = false;
+  std::shared_ptr<const PublicPart> public_part;  // None if disabled, and its file cannot be read.
+  std::shared_ptr<const PreparedKey> key;         // None if disabled.
+  std::vector<Bytes> certificates;                // As PrivateKey has them.
 };
 
 struct ServedKey {
   // The given version, or else the primary one. Fails unless it is enabled.
   Result<const KeyVersion*> Choose(std::optional<uint32_t> version) const;
+  // The same, but a disabled version will do if its public part is known.
+  Result<const KeyVersion*> ChoosePublic(std::optional<uint32_t> version) const;
   // Null if there is none of that number.
   const KeyVersion* Find(uint32_t number) const;
 
@@ -31,6 +47,7 @@ struct ServedKey {
   std::optional<KmsAlgorithm> kms_algorithm;  // If one was chosen.
   std::vector<KeyVersion> versions;           // In rising order.
   uint32_t primary = 0;                       // An enabled version, or 0.
+  uint32_t highest = 0;                       // Of all the versions that the server has seen.
 };
 
 // Immutable. A reload makes a new one, which shares the prepared keys that have not changed.
@@ -50,8 +67,5 @@ class KeyStore {
   Map keys_;
   size_t max_bytes_ = 0;
 };
-
-// What callers will notice, one line for each change.
-std::vector<std::string> ChangesBetween(const KeyStore& before, const KeyStore& after);
 
 }  // namespace bireme

@@ -20,6 +20,11 @@ Status Policy::Check(const Scheme& scheme, std::string_view key_name) const {
                                  "; its operator can turn that on with ", where);
   };
   if (!methods.contains(scheme.method)) {
+    if (scheme.method == Method::kRaw) {
+      return PermissionDeniedError(
+          "the policy of key \"", key_name,
+          "\" does not allow raw; use a method that its `policy` or `--policy` lists");
+    }
     return refuse(NameOf(scheme.method), "`policy` or `bireme serve --policy`");
   }
   const bool uses_hash = scheme.signs() || scheme.method == Method::kDecryptOaep;
@@ -27,6 +32,10 @@ Status Policy::Check(const Scheme& scheme, std::string_view key_name) const {
     return refuse(NameOf(scheme.hash), "`hashes`");
   }
   return {};
+}
+
+void Policy::KeepOnly(const Methods& allowed) {
+  std::erase_if(methods, [&allowed](Method method) { return !allowed.contains(method); });
 }
 
 std::string_view NameOf(Method method) { return kMethodNames[static_cast<size_t>(method)]; }

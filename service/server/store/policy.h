@@ -13,10 +13,14 @@ using Methods = std::set<Method>;
 struct Policy {
   // Fails unless both of the scheme's method and its hash are allowed.
   Status Check(const Scheme& scheme, std::string_view key_name) const;
+  // Drops every other method.
+  void KeepOnly(const Methods& allowed);
+  bool operator==(const Policy&) const = default;
 
   // Signatures and OAEP, neither of which can do the other's work.
   Methods methods = {Method::kSignPkcs1, Method::kSignPss, Method::kDecryptOaep};
-  std::set<Hash> hashes;  // Empty for any.
+  std::set<Hash> hashes;         // Empty for any.
+  bool records_digests = false;  // In the audit log.
 };
 
 // Such as "decrypt-oaep".

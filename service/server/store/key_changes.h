@@ -1,0 +1,14 @@
+// How one store of keys differs from the last.
+#pragma once
+
+#include <vector>
+
+#include "service/server/report/change.h"
+#include "service/server/store/key_store.h"
+
+namespace bireme {
+
+// What callers will notice.
+std::vector<Change> ChangesBetween(const KeyStore& before, const KeyStore& after);
+
+}  // namespace bireme
