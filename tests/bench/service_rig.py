@@ -96,19 +96,19 @@ class Rig:
         files = {"certificate": f"{stem}.crt", "certificate_key": f"{stem}.key"}
         return [] if self.plaintext else flags(ca=self.folder / "ca.crt", **files)
 
-    def serve(self, **options):
+    def serve(self, program=BIREME, **options):
         """Starts bireme with these options."""
         common = flags(listen="127.0.0.1:0", engine=self.engine, threads=len(self.server_cores))
-        command = (BIREME, "serve", *common, *flags(**options))
+        command = (program, "serve", *common, *flags(**options))
         return Program(self.server_cores, *command, ready="listening")
 
-    def bireme(self, audit):
+    def bireme(self, audit, program=BIREME):
         """Starts bireme with the key "web", and two callers known by their certificates."""
         options = {"audit_log": self.folder / "audit.log"} if audit else {}
         if self.plaintext:
-            return self.serve(key_file=self.folder / "web.pem", **options)
+            return self.serve(program, key_file=self.folder / "web.pem", **options)
         (self.folder / "bireme.toml").write_text(CONFIG.format(streams=STREAMS))
-        return self.serve(config=self.folder / "bireme.toml", **options)
+        return self.serve(program, config=self.folder / "bireme.toml", **options)
 
     def stub(self):
         """Starts the same with the audit log, around an engine that computes nothing."""

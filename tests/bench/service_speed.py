@@ -7,13 +7,17 @@ lone      one unary call at a time, beside the plain server
 fair      an interactive caller's latency beside a bulk caller
 overload  three times the load that the server can carry
 keys      a folder of 10,000 keys
+revoke    how long a token works after its removal, while those keys load
+baseline  CPU time beside that of another build, if --baseline names one
 
-Calls are for RSA-2048, PSS and SHA-256, over mutual TLS on loopback (in `keys`, without TLS). Each
-server is kept to --threads cores, and the load generator to the others, if there are any.
+Calls are for RSA-2048, PSS and SHA-256, over mutual TLS on loopback (with many keys, without TLS).
+Each server is kept to --threads cores, and the load generator to the others, if there are any.
 A figure is the median of its rounds, with their range.
 """
 
 import argparse
+import hashlib
+import itertools
 import math
 import signal
 import statistics
@@ -41,6 +45,8 @@ PARTS = {
     "fair": (5, 5),
     "overload": (7, 2),
     "keys": (3, 0),
+    "revoke": (7, 0),
+    "baseline": (15, 1),
 }
 UNARY_TARGETS = {"ifma": "at least 2", "avx2": "at least 1.3"}
 BATCHES = {"batch": 256, "in_flight": 3}
@@ -235,6 +241,61 @@ class Bench:
         show("peak memory", peaks, " MB", "under 512 MB" * full, digits=0)
         show("time from SIGHUP until an added key signs", reloads, " s")
 
+    def revoke(self, rounds, _seconds):
+        """No signal is sent. The token goes a little later in each round."""
+        folder = Path(tempfile.mkdtemp(dir=self.rig.folder))
+        (folder / "keys").mkdir()
+        for i, key in enumerate(trial_files.distinct_keys(self.arguments.keys)):
+            trial_files.write_key(folder / f"keys/k{i}.pem", key)
+
+        def configure(text):
+            (folder / "next").write_text(f'{text}\n[keys.web]\nfile = "../web.pem"\n')
+            (folder / "next").rename(folder / "bireme.toml")
+
+        digest = hashlib.sha256(b"token").hexdigest()
+        caller = f'[callers.app]\ntoken_sha256 = ["{digest}"]\nrights = {{ web = ["sign"] }}'
+        request, token = (
+            pb.SignRequest(key="web", digest=DIGEST),
+            [("authorization", "Bearer token")],
+        )
+        delays = []
+        for i in range(rounds):
+            configure(caller)
+            with (
+                self.rig.serve(config=folder / "bireme.toml") as server,
+                grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel,
+            ):
+                sign = bireme_pb2_grpc.RsaStub(channel).Sign
+                sign(request, metadata=token)
+                configure(f'key_dir = "keys"\n{caller}')
+                time.sleep(0.4 + 0.13 * i)
+                start = time.monotonic()
+                configure('key_dir = "keys"\n[callers]')
+                while sign.future(request, metadata=token).code() == grpc.StatusCode.OK:
+                    time.sleep(0.01)
+                delays.append(time.monotonic() - start)
+        show("time until the token is refused", delays, " s", "within 1 s")
+
+    def baseline(self, rounds, seconds):
+        """Both servers run at once on the same cores, under equal loads."""
+        if not self.arguments.baseline:
+            return
+        loads = {"batches": BATCHES, "unary calls": {"in_flight": 64}}
+        for audit, (name, load) in itertools.product((False, True), loads.items()):
+            costs = []
+            for _ in range(rounds):
+                with (
+                    self.rig.bireme(audit) as ours,
+                    self.rig.bireme(audit, self.arguments.baseline) as theirs,
+                    self.rig.start_load(ours, **load, seconds=seconds) as our_load,
+                    self.rig.start_load(theirs, **load, seconds=seconds) as their_load,
+                ):
+                    reports = [flawless(one.report()) for one in (our_load, their_load)]
+                costs.append([1e6 / report["goodput_per_cpu_second"] for report in reports])
+            title = name + ", audited" * audit
+            show(f"{title}: the baseline's CPU time", [b for _, b in costs], " us")
+            show(f"{title}: more than that", [a - b for a, b in costs], " us")
+
 
 def sign_with_each(rpc, names):
     for start in range(0, len(names), 1000):
@@ -267,6 +328,7 @@ def parse_arguments():
     add("--seconds", type=float, help="of load in a round; default: each part's own")
     add("--overload-seconds", type=float, default=60, help="default: 60")
     add("--keys", type=int, default=10_000, help="default: 10000")
+    add("--baseline", type=Path, metavar="PROGRAM", help="another build's `bireme`")
     add("--engine", default="auto")
     add("--threads", type=int, default=1, help="the server's threads and cores; default: 1")
     add("--plaintext", action="store_true", help="without TLS and callers")

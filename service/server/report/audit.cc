@@ -139,6 +139,7 @@ bool AuditLog::WriteWhole(std::string_view text) {
                                      : write(file_.get(), text.data(), text.size());
     if (count > 0) {
       torn_ = text[count - 1] != '\n';
+      unsynced_ = true;
       text.remove_prefix(count);
     } else if (errno != EINTR) {
       return false;
@@ -188,6 +189,14 @@ void AuditLog::Maintain() {
   }
 }
 
+void AuditLog::Sync() {
+  std::unique_lock lock(mutex_);
+  if (may_block_ || !std::exchange(unsynced_, false)) return;
+  const Descriptor own(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0));
+  lock.unlock();
+  if (fdatasync(own.get()) != 0) LogError(SystemError("sync the audit log", path_).message());
+}
+
 void AuditLog::MaintainUntil(const std::stop_token& stop) {
   while (true) {
     std::unique_lock lock(notes_mutex_);
@@ -195,6 +204,7 @@ void AuditLog::MaintainUntil(const std::stop_token& stop) {
     if (stop.stop_requested()) return;
     lock.unlock();
     Maintain();
+    Sync();
   }
 }
 

@@ -33,7 +33,7 @@ class AuditLog {
 
   // Starts a new file if the old one has been moved away, writes what has been noted and how many
   // lines were skipped, and finds out whether a log that has failed works again. A thread of its
-  // own does this every second.
+  // own does this every second, and syncs the file.
   void Maintain();
   bool failing() const { return failing_; }
 
@@ -47,6 +47,7 @@ class AuditLog {
   };
 
   AuditLog(std::string path, Descriptor file);
+  void Sync();
   void MaintainUntil(const std::stop_token& stop);
 
   // These require `mutex_`.
@@ -64,6 +65,7 @@ class AuditLog {
   std::mutex mutex_;
   Descriptor file_;
   bool torn_ = false;  // The file ends inside a line.
+  bool unsynced_ = false;
   bool rotation_failed_ = false;
   std::string unwritten_notes_;
   std::map<std::optional<std::string>, CheapLines, std::less<>> cheap_lines_;  // By caller.

@@ -8,6 +8,7 @@
 #include <netinet/tcp.h>
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <fstream>
@@ -118,7 +119,9 @@ std::optional<uid_t> UserOfPeer(int connection, const sockaddr_storage& peer) {
     return std::nullopt;
   }
   const std::optional<uid_t> user = AskThroughNetlink(far, TcpEnd(own));
-  return user ? user : SearchTables(far, TcpEnd(own));
+  static std::atomic<bool> netlink_has_worked = false;
+  if (user) netlink_has_worked = true;
+  return netlink_has_worked ? user : SearchTables(far, TcpEnd(own));
 }
 
 }  // namespace bireme
