@@ -7,7 +7,7 @@ bireme_library(padding padding/hash.cc padding/oaep.cc padding/pkcs1.cc padding/
 bireme_library(keys
   keys/certificates.cc keys/generate.cc keys/generate_variant.cc keys/key_file.cc
   keys/passphrase.cc keys/private_key.cc keys/public_key.cc keys/recover_primes.cc keys/shape.cc
-  keys/strength.cc
+  keys/strength.cc keys/weak_numbers.cc
   keys/forms/contents.cc keys/forms/der.cc keys/forms/encryption.cc keys/forms/json.cc
   keys/forms/openssh.cc keys/forms/other_forms.cc keys/forms/pem.cc keys/forms/pkcs12.cc
   keys/forms/secret_json.cc keys/forms/text.cc keys/forms/variant_form.cc

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "service/keys/certificates.h"
+#include "service/keys/weak_numbers.h"
 
 namespace bireme {
 namespace {
@@ -112,7 +113,6 @@ Result<PrivateKey> PrivateKey::Validate(PublicKey public_key, const StoredNumber
   BIREME_RETURN_IF_ERROR(stored.public_exponents.size() > 1
                              ? key.AddBatch(public_key, stored)
                              : key.AddMember(std::move(public_key), stored.d, stored));
-  BIREME_RETURN_IF_ERROR(CheckShortestPrime(ShortestPrimeBits(key.factors()), weak));
 
   // Public: this tells of the program that wrote the file, not of the key.
   if (!Declassify(CrtValuesAgree(stored, key.factors().list))) {
@@ -123,6 +123,7 @@ Result<PrivateKey> PrivateKey::Validate(PublicKey public_key, const StoredNumber
   key.FindShape(stored);
   const KeyShape& shape = key.shape_;
   BIREME_RETURN_IF_ERROR(shape.CheckPolicy(weak));
+  BIREME_RETURN_IF_ERROR(CheckForWeakNumbers(key.factors(), weak));
   if (std::string reason = shape.ResearchReason(); !reason.empty()) {
     key.AddWarning(std::move(reason));
   }

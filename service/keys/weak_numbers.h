@@ -1,0 +1,13 @@
+// Keys whose length is sound, but whose numbers let anyone factor the modulus.
+#pragma once
+
+#include "kernels/core/factors.h"
+#include "service/keys/strength.h"
+
+namespace bireme {
+
+// A key with random primes of equal length fails with a probability below 2^-80.
+// Requires: n is a product of the primes, which are odd and above 1.
+Status CheckForWeakNumbers(const Factors& factors, Weak weak);
+
+}  // namespace bireme
