@@ -12,8 +12,8 @@ add_library(bireme-pkcs11 MODULE
   base/failure.cc base/settings.cc
   rpc/channel.cc rpc/connection.cc rpc/credentials.cc rpc/directory.cc rpc/service.cc rpc/socket.cc
   rpc/stream.cc rpc/wire.cc
-  token/decryption.cc token/der.cc token/mechanisms.cc token/object.cc token/search.cc
-  token/signing.cc token/token.cc)
+  token/decryption.cc token/der.cc token/last_failures.cc token/mechanisms.cc token/object.cc
+  token/search.cc token/signing.cc token/token.cc)
 set_target_properties(bireme-pkcs11 PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import ssl
+import threading
 import zipfile
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from cryptography.hazmat.primitives.serialization import (
 )
 from cryptoki import MODULE
 from deployment import TLS, caller, token_of
+from mock_server import MockServer
 from pkcs11_fixtures import host_fixture  # noqa: F401
 from programs import BIN, PATIENCE, output_of, run, wait_until
 from recipes import blocks, run_recipe
@@ -116,7 +118,7 @@ def state_of(process):
 class Nginx:
     """The recipe's nginx, on a Unix socket, with all its files in the folder."""
 
-    def __init__(self, site, by_pin):
+    def __init__(self, site, by_pin=False, with_token=True):
         self.path, self.log = site.folder / "s", site.folder / "error.log"
         self.tls = ssl.create_default_context(cadata=site.ca.chain.decode())
         self.tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
@@ -128,6 +130,7 @@ class Nginx:
         command = recipe("nginx").rstrip()
         if by_pin:
             config = config.replace("object=web", "object=web;pin-source=file:short.token")
+        if by_pin or not with_token:
             command = command.replace("BIREME_TOKEN_FILE=app.token", "")
         site.write("nginx.conf", f"pid nginx.pid; error_log error.log;\n{config}")
         site.write("web.crt", site.leaf.chain)
@@ -194,3 +197,61 @@ def test_both_workers_of_nginx_outlast_a_restart_and_a_rotation(served, by_pin):
         with served.serve(listen=address) as server:
             assert nginx.ask_each_worker() == [True, True], nginx.log.read_text()
             server.stop(signal.SIGKILL)
+
+
+def test_nginx_needs_no_pin_for_a_server_without_callers(site, host, server, key):
+    site.leaf = site.ca.issue(DNS("example.com"), private=key.private)
+    host.configure(server.address)
+    with Nginx(site, with_token=False) as nginx:
+        assert nginx.ask_each_worker() == [True, True], nginx.log.read_text()
+
+
+class Stalling(MockServer):
+    """Passes calls on to a server. While `stalled`, it lists them and never answers."""
+
+    def __init__(self, server, methods):
+        super().__init__(threads=16)
+        self.rpc, self.methods = server.rpc, methods
+        self.stalled, self.unanswered = False, []
+
+    def pass_on(self, method, request, context):
+        if self.stalled:
+            self.unanswered.append(method)
+            ended = threading.Event()
+            if context.add_callback(ended.set):
+                ended.wait(PATIENCE)
+        return getattr(self.rpc, method)(request, timeout=PATIENCE)
+
+    def GetServerInfo(self, request, context):
+        return self.pass_on("GetServerInfo", request, context)
+
+    def ListKeys(self, request, context):
+        return self.pass_on("ListKeys", request, context)
+
+    def GetPublicKey(self, request, context):
+        key = self.pass_on("GetPublicKey", request, context)
+        key.info.methods[:] = self.methods
+        return key
+
+    def Sign(self, request, context):
+        return self.pass_on("Sign", request, context)
+
+    def Decrypt(self, request, context):
+        return self.pass_on("Decrypt", request, context)
+
+
+@pytest.mark.parametrize("methods", [["sign-pss"], ["sign-pss", "raw"]], ids=str)
+def test_a_silent_server_costs_a_handshake_of_nginx_one_call(site, host, server, key, methods):
+    site.leaf = site.ca.issue(DNS("example.com"), private=key.private)
+    site.write("app.token", "any")
+    with Stalling(server, methods) as signer:
+        host.configure(signer.address, timeout=2)
+        with Nginx(site) as nginx:
+            # A worker's first use of the key begins with a search for it.
+            for waited_for in ("GetPublicKey", "Sign"):
+                signer.stalled, signer.unanswered = True, []
+                assert nginx.ask_each_worker() == [False, False]
+                assert signer.unanswered == [waited_for] * 2
+                signer.stalled = False
+                assert nginx.ask_each_worker() == [True, True], nginx.log.read_text()
+            assert "raw" not in nginx.log.read_text()

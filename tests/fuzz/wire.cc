@@ -206,8 +206,7 @@ bool AsSettings(std::string_view text, size_t /*cut*/) {
            "the timeout is in range");
     Expect(settings.ca_file.empty() || (settings.ca_file.starts_with('/') && settings.uses_tls()),
            "a CA's path is absolute, and turns TLS on");
-    const std::vector<std::string> hosts = Directory(settings.server).Hosts();
-    Expect(!hosts.empty() && std::ranges::count(hosts, "") == 0, "each server has a name");
+    const Directory directory(settings.server);  // It fails if an address is malformed.
     return true;
   } catch (const Failure& failure) {
     Expect(failure.code() == kBadSettings, "the settings are blamed");

@@ -13,6 +13,11 @@ CK_RV Begin(CK_SESSION_HANDLE session, const CK_MECHANISM* mechanism, CK_OBJECT_
   const auto allows = kSigning ? &KeyInfo::Signs : &KeyInfo::Decrypts;
   return WithToken([&](Token& token) {
     Key key = token.PrivateKeyAt(session, handle);
+    const std::optional<CK_RV> failed = token.last_failures().Take(key.id);
+    if (failed && At(mechanism).mechanism == CKM_RSA_X_509) {  // The first has told the cause.
+      Require(!IsUnanswered(*failed), *failed);
+      Require(key.info.Allows("raw"), kForbidden);
+    }
     // The right may have been granted since the key was found.
     if (!(key.info.*allows)()) key.info = token.AsUser().GetPublicKey(key.id).info;
     if (!(key.info.*allows)()) {
@@ -33,7 +38,13 @@ CK_RV End(CK_SESSION_HANDLE session, CK_BYTE* out, CK_ULONG* size, const auto& f
     size_t needed = operation.key().bytes();
     // Only a decryption shows how long its plaintext is, and it can be repeated.
     if (out != nullptr && (room >= needed || std::is_same_v<Operation, Decryption>)) {
-      const Buffer result = finish(operation, token.AsUser());
+      Buffer result;
+      try {
+        result = finish(operation, token.AsUser());
+      } catch (const Failure& failure) {
+        if (!operation.is_raw()) token.last_failures().Note(operation.key().id, failure.code());
+        throw;
+      }
       needed = result.size();
       if (room >= needed) {
         std::ranges::copy(result, out);

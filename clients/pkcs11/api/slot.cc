@@ -1,4 +1,4 @@
-// What the module says of itself. None of it needs the server.
+// What the module says of itself. None of it fails for want of a server.
 #include <algorithm>
 
 #include "clients/pkcs11/api/entry.h"
@@ -51,19 +51,21 @@ CK_RV C_GetSlotInfo(CK_SLOT_ID slot, CK_SLOT_INFO* info) {
 CK_RV C_GetTokenInfo(CK_SLOT_ID slot, CK_TOKEN_INFO* info) {
   return WithToken([&](Token& token) {
     RequireSlot(slot);
-    At(info) = {.flags = CKF_TOKEN_INITIALIZED | CKF_USER_PIN_INITIALIZED |
-                         (token.login_required() ? CKF_LOGIN_REQUIRED : 0),
-                .ulMaxSessionCount = CK_EFFECTIVELY_INFINITE,
-                .ulSessionCount = token.CountSessions(CKF_SERIAL_SESSION),
-                .ulMaxRwSessionCount = CK_EFFECTIVELY_INFINITE,
-                .ulRwSessionCount = token.CountSessions(CKF_RW_SESSION),
-                .ulMaxPinLen = kMaxTokenBytes,
-                .ulMinPinLen = 0,
-                .ulTotalPublicMemory = CK_UNAVAILABLE_INFORMATION,
-                .ulFreePublicMemory = CK_UNAVAILABLE_INFORMATION,
-                .ulTotalPrivateMemory = CK_UNAVAILABLE_INFORMATION,
-                .ulFreePrivateMemory = CK_UNAVAILABLE_INFORMATION,
-                .firmwareVersion = kVersion};
+    CK_TOKEN_INFO& described = At(info);
+    token.AskWhetherLoginIsRequired();
+    described = {.flags = CKF_TOKEN_INITIALIZED | CKF_USER_PIN_INITIALIZED |
+                          (token.login_required() ? CKF_LOGIN_REQUIRED : 0),
+                 .ulMaxSessionCount = CK_EFFECTIVELY_INFINITE,
+                 .ulSessionCount = token.CountSessions(CKF_SERIAL_SESSION),
+                 .ulMaxRwSessionCount = CK_EFFECTIVELY_INFINITE,
+                 .ulRwSessionCount = token.CountSessions(CKF_RW_SESSION),
+                 .ulMaxPinLen = kMaxTokenBytes,
+                 .ulMinPinLen = 0,
+                 .ulTotalPublicMemory = CK_UNAVAILABLE_INFORMATION,
+                 .ulFreePublicMemory = CK_UNAVAILABLE_INFORMATION,
+                 .ulTotalPrivateMemory = CK_UNAVAILABLE_INFORMATION,
+                 .ulFreePrivateMemory = CK_UNAVAILABLE_INFORMATION,
+                 .firmwareVersion = kVersion};
     SetText(info->label, "bireme");
     SetText(info->manufacturerID, "bireme");
     SetText(info->model, "bireme");

@@ -52,11 +52,7 @@ Clock::duration Jitter(Clock::duration pause) {
 }  // namespace
 
 Channel::Channel(Settings settings)
-    : settings_(std::move(settings)),
-      directory_(settings_.server),
-      credentials_(settings_),
-      names_(settings_.server_name.empty() ? directory_.Hosts()
-                                           : std::vector{settings_.server_name}) {}
+    : settings_(std::move(settings)), directory_(settings_.server), credentials_(settings_) {}
 
 Buffer Channel::Call(Request request) {
   directory_.Current();  // A slow look-up is not to use up the servers' time.
@@ -166,7 +162,8 @@ Reply Channel::Exchange(const Endpoint& endpoint, SSL_CTX* tls, const Request& r
       if (failure.code() != kServerDown) throw;
     }
   }
-  return call_on(std::make_unique<Connection>(endpoint, tls, names_, deadline));
+  const std::string& name = settings_.server_name.empty() ? endpoint.host : settings_.server_name;
+  return call_on(std::make_unique<Connection>(endpoint, tls, name, deadline));
 }
 
 std::unique_ptr<Connection> Channel::TakeIdle(const Endpoint& endpoint, const SSL_CTX* tls) {

@@ -56,7 +56,6 @@ class Channel {
   Settings settings_;
   Directory directory_;
   Credentials credentials_;
-  std::vector<std::string> names_;           // That a server's certificate may have.
   std::map<std::string, Replica> replicas_;  // By address.
   size_t turn_ = 0;
 };

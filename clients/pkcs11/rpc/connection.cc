@@ -146,9 +146,9 @@ struct Connection::Exchange {
   std::optional<uint32_t> close_code;
 };
 
-Connection::Connection(const Endpoint& endpoint, SSL_CTX* tls,
-                       const std::vector<std::string>& names, Deadline deadline)
-    : stream_(endpoint, tls, names, deadline),
+Connection::Connection(const Endpoint& endpoint, SSL_CTX* tls, const std::string& name,
+                       Deadline deadline)
+    : stream_(endpoint, tls, name, deadline),
       authority_(endpoint.name.starts_with("unix:") ? "localhost" : endpoint.name),
       process_(getpid()) {
   nghttp2_session_callbacks* callbacks = nullptr;

@@ -42,8 +42,7 @@ struct Reply {
 class Connection {
  public:
   // The arguments and the failures are those of Stream.
-  Connection(const Endpoint& endpoint, SSL_CTX* tls, const std::vector<std::string>& names,
-             Deadline deadline);
+  Connection(const Endpoint& endpoint, SSL_CTX* tls, const std::string& name, Deadline deadline);
 
   // Fails if no status comes, nor is implied. The connection is then of no further use.
   Reply Call(const Request& request, Deadline deadline);

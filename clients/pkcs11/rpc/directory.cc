@@ -75,14 +75,6 @@ Directory::Entry Directory::Parse(const std::string& text) {
   return {.name = text, .host = host, .port = text.substr(colon + 1)};
 }
 
-std::vector<std::string> Directory::Hosts() const {
-  std::vector<std::string> hosts;
-  hosts.reserve(entries_.size());
-  for (const Entry& entry : entries_)
-    hosts.push_back(entry.port.empty() ? "localhost" : entry.host);
-  return hosts;
-}
-
 std::shared_ptr<const std::vector<Endpoint>> Directory::Current() {
   std::shared_ptr<const std::vector<Endpoint>> last;
   {
@@ -118,7 +110,9 @@ void Directory::Expire() {
 
 std::string Directory::Resolve(const Entry& entry, std::vector<Endpoint>& endpoints) {
   const auto add = [&](const void* address, size_t size) {
-    endpoints.push_back({.name = entry.name, .address = std::string(View(address, size))});
+    endpoints.push_back({.name = entry.name,
+                         .host = entry.port.empty() ? "localhost" : entry.host,
+                         .address = std::string(View(address, size))});
   };
   if (entry.port.empty()) {
     sockaddr_un address{.sun_family = AF_UNIX};

@@ -16,6 +16,7 @@ struct Endpoint {
   bool IsLocal() const;
 
   std::string name;     // The entry that led here, as it was written.
+  std::string host;     // What its certificate must name, unless `server_name` is set.
   std::string address;  // The bytes of a sockaddr.
 };
 
@@ -24,9 +25,6 @@ class Directory {
  public:
   // `servers` is unix:PATH, or HOST:PORT entries with commas between.
   explicit Directory(const std::string& servers);
-
-  // The names that a server's certificate may have.
-  std::vector<std::string> Hosts() const;
 
   // Never empty. A name that cannot be found keeps the addresses that it last had.
   std::shared_ptr<const std::vector<Endpoint>> Current();

@@ -3,7 +3,6 @@
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
-#include <algorithm>
 #include <array>
 #include <new>
 
@@ -26,14 +25,13 @@ bool HasName(X509* certificate, const std::string& name) {
   return X509_check_host(certificate, name.data(), name.size(), flags, nullptr) == 1;
 }
 
-// OpenSSL's own check takes only one IP address, and wants it as well as a host name.
-int CheckNames(int ok, X509_STORE_CTX* chain) {
+// OpenSSL's own check would count the common name beside an IP address or a URI.
+int CheckName(int ok, X509_STORE_CTX* chain) {
   if (ok == 0 || X509_STORE_CTX_get_error_depth(chain) != 0) return ok;
   const auto* const ssl =
       static_cast<SSL*>(X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
-  for (const std::string& name : *static_cast<std::vector<std::string>*>(SSL_get_app_data(ssl))) {
-    if (HasName(X509_STORE_CTX_get0_cert(chain), name)) return 1;
-  }
+  const auto& name = *static_cast<const std::string*>(SSL_get_app_data(ssl));
+  if (HasName(X509_STORE_CTX_get0_cert(chain), name)) return 1;
   X509_STORE_CTX_set_error(chain, X509_V_ERR_HOSTNAME_MISMATCH);
   return 0;
 }
@@ -88,27 +86,23 @@ auto Stream::Explaining(const auto& action) {
   }
 }
 
-Stream::Stream(const Endpoint& endpoint, SSL_CTX* tls, const std::vector<std::string>& names,
-               Deadline deadline) {
+Stream::Stream(const Endpoint& endpoint, SSL_CTX* tls, const std::string& name, Deadline deadline) {
   socket_.Connect(endpoint, deadline);
   if (tls == nullptr) return;
-  StartTls(tls, endpoint.name, names);
+  StartTls(tls, name);
   Explaining([&] { return Drive([this] { return SSL_connect(ssl_.get()); }, deadline); });
 }
 
-void Stream::StartTls(SSL_CTX* tls, const std::string& endpoint,
-                      const std::vector<std::string>& names) {
+void Stream::StartTls(SSL_CTX* tls, const std::string& name) {
   ssl_.reset(SSL_new(tls));
   if (!ssl_) throw std::bad_alloc();
   SSL* const ssl = ssl_.get();
   SSL_set_bio(ssl, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   if (SSL_get_rbio(ssl) == nullptr || SSL_get_wbio(ssl) == nullptr) throw std::bad_alloc();
 
-  names_ = names;
-  if (SSL_set_app_data(ssl, &names_) != 1) throw std::bad_alloc();
-  SSL_set_verify(ssl, SSL_VERIFY_PEER, CheckNames);
-  const auto own = std::ranges::find(names, endpoint.substr(0, endpoint.rfind(':')));
-  const std::string& name = own == names.end() ? names.front() : *own;
+  name_ = name;
+  if (SSL_set_app_data(ssl, &name_) != 1) throw std::bad_alloc();
+  SSL_set_verify(ssl, SSL_VERIFY_PEER, CheckName);
   if (!IsIpAddress(name)) SSL_set_tlsext_host_name(ssl, name.c_str());
 
   const auto note_request = [](SSL* /*ssl*/, void* asked) {

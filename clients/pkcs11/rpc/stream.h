@@ -4,7 +4,6 @@
 #include <openssl/ssl.h>
 
 #include <string>
-#include <vector>
 
 #include "clients/pkcs11/base/owned.h"
 #include "clients/pkcs11/rpc/socket.h"
@@ -14,9 +13,8 @@ namespace bireme::pkcs11 {
 // Fails as Socket does, and with kServerUntrusted or kUnknownCaller if TLS is the cause.
 class Stream {
  public:
-  // `tls` may be null. If not, the server's certificate must have one of the names.
-  Stream(const Endpoint& endpoint, SSL_CTX* tls, const std::vector<std::string>& names,
-         Deadline deadline);
+  // `tls` may be null. If not, the server's certificate must have the name.
+  Stream(const Endpoint& endpoint, SSL_CTX* tls, const std::string& name, Deadline deadline);
 
   Socket& socket() { return socket_; }
   // What it was opened with.
@@ -27,7 +25,7 @@ class Stream {
   size_t Read(std::span<char> bytes, Deadline deadline);
 
  private:
-  void StartTls(SSL_CTX* tls, const std::string& endpoint, const std::vector<std::string>& names);
+  void StartTls(SSL_CTX* tls, const std::string& name);
   // Calls an SSL_ function, and carries its records, until it succeeds. Returns its result.
   int Drive(const auto& step, Deadline deadline);
   // Does `action`, and if the server hangs up before its first word, gives the likely reason.
@@ -35,7 +33,7 @@ class Stream {
 
   Socket socket_;
   Owned<SSL, SSL_free> ssl_;
-  std::vector<std::string> names_;
+  std::string name_;
   bool asked_for_certificate_ = false;
   bool heard_ = false;
 };

@@ -10,6 +10,7 @@ class Decryption {
   Decryption(Key key, const CK_MECHANISM& mechanism);
 
   const Key& key() const { return key_; }
+  bool is_raw() const { return scheme_.padding == DecryptPadding::kNone; }
   // The plaintext is no longer than the key.
   Buffer Finish(const Service& service, std::string_view ciphertext) const;
 

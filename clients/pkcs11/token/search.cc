@@ -16,7 +16,9 @@ bool MayNameKey(std::string_view text) {
 // PKCS #11 has no error for a search that finds nothing, so the reason can only be written out.
 std::optional<PublicKey> Fetch(const Service& service, std::string_view key) {
   try {
-    return service.GetPublicKey(key);
+    PublicKey found = service.GetPublicKey(key);
+    if (std::ranges::count(found.info.enabled_versions, found.info.version) > 0) return found;
+    Fail(kUnknownKey, "key \"", key, "\" is disabled");
   } catch (const Failure& failure) {
     if (failure.code() != kUnknownKey && failure.code() != kForbidden) throw;
     Report(failure.what());

@@ -104,9 +104,8 @@ Buffer Signing::SignPkcs1(const Service& service) {
     return service.Sign(key_.id, {.hash = hash->id}, View(input_).substr(hash->digest_info.size()));
   }
   if (!raw) {
-    Fail(CKR_DATA_INVALID, "CKM_RSA_PKCS takes only a DigestInfo, since key \"", key_.id,
-         "\" does not allow this caller `raw`; use a mechanism that hashes, such as ",
-         "CKM_SHA256_RSA_PKCS");
+    Fail(CKR_DATA_INVALID, "CKM_RSA_PKCS takes only a DigestInfo with key \"", key_.id,
+         "\"; use a mechanism that hashes, such as ", "CKM_SHA256_RSA_PKCS");
   }
   Require(input_.size() + kLeastPadding <= key_.bytes(), CKR_DATA_LEN_RANGE);
   Buffer block(key_.bytes() - input_.size() - 1, '\xff');

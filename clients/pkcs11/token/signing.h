@@ -14,6 +14,7 @@ class Signing {
   Signing(Key key, const CK_MECHANISM& mechanism);
 
   const Key& key() const { return key_; }
+  bool is_raw() const { return type_ == CKM_RSA_X_509; }
   void Update(std::string_view data);
   Buffer Finish(const Service& service);
 

@@ -8,7 +8,20 @@
 
 namespace bireme::pkcs11 {
 
+void Token::AskWhetherLoginIsRequired() {
+  if (!login_required() || channel_.settings().uses_tls() || asked_about_login_.exchange(true)) {
+    return;
+  }
+  try {
+    Service(channel_, {}).Authenticate();
+    needs_no_pin_ = true;
+  } catch (const Failure&) {
+    return;  // A login will meet the same failure, and report it.
+  }
+}
+
 void Token::Restart() {
+  restarted_ = true;
   sessions_.clear();
   if (user_) parents_user_ = std::exchange(user_, std::nullopt);
 }
@@ -68,7 +81,8 @@ void Token::Login(CK_SESSION_HANDLE session, std::string_view pin) {
 }
 
 bool Token::CheckPin(std::string_view pin) {
-  const bool has_own_credentials = !login_required() || !channel_.settings().cert_file.empty();
+  const bool has_own_credentials =
+      !channel_.settings().token_file.empty() || !channel_.settings().cert_file.empty();
   if (IsToken(pin)) {
     try {
       Service(channel_, Copy(pin)).Authenticate();
@@ -108,10 +122,14 @@ Found Token::FindObjects(Template wanted) {
     const Lock lock;
     return MayUseKeys();
   }();
+  // After a fork the engine finds its key again first, and so also before its second try.
+  const std::optional<std::string_view> id = restarted_ ? Find(wanted, CKA_ID) : std::nullopt;
+  if (id) Require(last_failures_.Take(*id) != kTimedOut, kTimedOut);
   std::vector<Object> objects;
   try {
     objects = Search(may_use_keys ? AsUser() : Service(channel_, {}), wanted, login_required());
   } catch (const Failure& failure) {
+    if (id) last_failures_.Note(*id, failure.code());
     // Tools search first, and log in only if that succeeds and finds nothing.
     if (failure.code() != kUnknownCaller || may_use_keys) throw;
     if (!channel_.settings().cert_file.empty()) Report(failure.what());

@@ -1,6 +1,7 @@
 // The one token: its sessions, who is logged in, and the handles of its objects.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -11,6 +12,7 @@
 
 #include "clients/pkcs11/base/lock.h"
 #include "clients/pkcs11/token/decryption.h"
+#include "clients/pkcs11/token/last_failures.h"
 #include "clients/pkcs11/token/object.h"
 #include "clients/pkcs11/token/signing.h"
 
@@ -25,8 +27,11 @@ class Token {
   explicit Token(Settings settings) : channel_(std::move(settings)) {}
 
   Channel& channel() { return channel_; }
-  // With a token file, no PIN is needed.
-  bool login_required() const { return channel_.settings().token_file.empty(); }
+  LastFailures& last_failures() { return last_failures_; }
+  // No PIN is needed with a token file, or once a server has been seen to serve without one.
+  bool login_required() const { return channel_.settings().token_file.empty() && !needs_no_pin_; }
+  // Asks once, and only a server without TLS: any other that has no callers is rare.
+  void AskWhetherLoginIsRequired();
 
   // For C_Initialize in the child of a fork(). Settings and handles of objects stay.
   // Requires: the lock is held.
@@ -84,6 +89,10 @@ class Token {
   bool MayUseKeys() const { return user_ || !login_required(); }
 
   Channel channel_;
+  LastFailures last_failures_;
+  std::atomic<bool> asked_about_login_ = false;
+  std::atomic<bool> needs_no_pin_ = false;
+  std::atomic<bool> restarted_ = false;
   std::map<CK_SESSION_HANDLE, Session> sessions_;
   CK_SESSION_HANDLE last_session_ = 0;
   std::optional<User> user_;
