@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import random
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import grpc
@@ -37,11 +38,12 @@ class Call:
         self._was_unavailable = False
         self._needs_look_up = False
         self._sent_ahead = False
+        self._moves = 0
         self._attempt: grpc.Future[Any] | None = None
 
     def start(self) -> None:
         """Sends the request ahead of the wait, unless the servers have yet to be found."""
-        if not self._look_up():
+        if not self._look_up() and not self._probe():
             self._attempt = self._send(wait=False)
 
     def cancel(self) -> None:
@@ -56,6 +58,8 @@ class Call:
                     return self._attempt.result()
                 if look_up := self._look_up():
                     concurrent.futures.wait([look_up], self._seconds_left())
+                if probe := self._probe():
+                    concurrent.futures.wait([probe], self._seconds_left())
                 return self._send(wait=True)
             except grpc.RpcError as failure:
                 pause = self._pause_after(failure)
@@ -69,6 +73,8 @@ class Call:
                     if self._attempt is None:
                         if look_up := self._look_up():
                             await _until_done(look_up, self._seconds_left())
+                        if probe := self._probe():
+                            await _until_done(probe, self._seconds_left())
                         self._attempt = self._send(wait=False)
                     await _until_done(self._attempt)
                     return self._attempt.result()
@@ -91,15 +97,34 @@ class Call:
         urgent, self._needs_look_up = self._needs_look_up, False
         return self._connection.directory.refresh(urgent=urgent)
 
+    def _probe(self) -> concurrent.futures.Future[None] | None:
+        self._routes, self._metadata = self._connection.routes()
+        with self._unless_closed():
+            return self._routes.probe()
+
     def _send(self, *, wait: bool) -> Any:
-        """Returns the reply, or a future of it."""
-        method, metadata = self._connection.method(self._method)
+        """Returns the reply, or a future of it. It comes after `_probe`."""
+        self._route = self._routes.pick()
+        self._route_was_up = self._route.is_up
+        method = getattr(self._route.stub, self._method)
         send = method if wait else method.future
+        with self._unless_closed():
+            return send(self._request, timeout=self._seconds_left(), metadata=self._metadata)
+
+    @contextlib.contextmanager
+    def _unless_closed(self) -> Iterator[None]:
         try:
-            return send(self._request, timeout=self._seconds_left(), metadata=metadata)
+            yield
         except ValueError:  # As gRPC reports a channel that another thread has just closed.
             self._connection.check_usable()
             raise
+
+    def _moves_to_another_host(self, code: grpc.StatusCode) -> bool:
+        if code not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+            return False
+        self._route.is_up = False
+        self._moves += 1
+        return self._route_was_up and self._moves <= len(self._routes)
 
     def _pause_after(self, failure: grpc.RpcError) -> float:
         """Returns the seconds until the next attempt, or raises if there is to be none."""
@@ -110,6 +135,8 @@ class Call:
         sent_ahead, self._sent_ahead = self._sent_ahead, False
         had_less_time = sent_ahead and self._seconds_left() > self._timeout / 2
         if code == grpc.StatusCode.DEADLINE_EXCEEDED and had_less_time:
+            return 0
+        if self._moves_to_another_host(code):
             return 0
         error = explain(code, details, connection.address, connection.credentials)
         if isinstance(error, Overloaded):

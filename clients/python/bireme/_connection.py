@@ -4,15 +4,12 @@ import math
 import os
 import threading
 import weakref
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import NamedTuple, TypedDict, Unpack
 
-import grpc
-
-from ._channel import open_channel
 from ._credentials import Credentials, File, Metadata, Tls
 from ._directory import Directory
 from ._errors import Error, InvalidArgument
-from .v1.bireme_pb2_grpc import RsaStub
+from ._routes import Routes
 
 MAX_BATCH_SIZE = 2048  # The reply fits in a message, for any key.
 # Unless the options say otherwise, or a server says that its GPUs need more.
@@ -39,10 +36,9 @@ class ClientOptions(CredentialOptions, total=False):
 
 
 class _Link(NamedTuple):
-    target: str
+    targets: dict[str, str]
     tls: Tls | None
-    channel: grpc.Channel
-    stub: RsaStub
+    routes: Routes
 
 
 # Those with an open channel. One that a fork has copied spoils gRPC for all others.
@@ -112,25 +108,25 @@ class Connection:
                 "call after the fork, or start processes with multiprocessing's spawn method"
             )
 
-    def method(self, name: str) -> tuple["grpc.UnaryUnaryMultiCallable[Any, Any]", Metadata]:
+    def routes(self) -> tuple[Routes, Metadata]:
         """For the addresses and credentials as they are now. It does not wait."""
-        target, is_local = self.directory.current()
+        target, is_local, targets = self.directory.current()
         tls, metadata = self.credentials.current()
         if metadata and not tls and not is_local:
             raise InvalidArgument(
                 f"will not send a token to {self.address} without TLS, where others could read "
                 "it; give the server's CA file"
             )
+        server_name = self.credentials.server_name
+        if server_name or not tls:
+            targets = {server_name or next(iter(targets)): target}
         with self._lock:
             self.check_usable()
-            if not self._link or (self._link.target, self._link.tls) != (target, tls):
-                # gRPC closes the channel before this one when its last call has ended.
-                host = self.credentials.server_name or self.directory.first_host
-                channel = open_channel(target, tls, host)
-                stub = RsaStub(channel)  # type: ignore[no-untyped-call]
-                self._link = _Link(target, tls, channel, stub)
+            if not self._link or (self._link.targets, self._link.tls) != (targets, tls):
+                # gRPC closes the channels before these when their last calls have ended.
+                self._link = _Link(targets, tls, Routes(targets, tls))
                 _OPEN.add(self)
-            return getattr(self._link.stub, name), metadata
+            return self._link.routes, metadata
 
     def close(self) -> None:
         self._closed = True
@@ -138,7 +134,7 @@ class Connection:
             return
         with self._lock:
             if self._link:
-                self._link.channel.close()
+                self._link.routes.close()
             _OPEN.discard(self)
 
 

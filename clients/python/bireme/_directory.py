@@ -27,6 +27,8 @@ class Listing(NamedTuple):
     """gRPC's name for all the servers."""
     is_local: bool
     """Whether they are all loopback addresses, or a Unix socket."""
+    targets: dict[str, str]
+    """gRPC's name for the servers of each host, in the address's order."""
 
 
 class Directory:
@@ -41,13 +43,14 @@ class Directory:
         self._problem = "no answer in time"
         self._sockets: dict[tuple[str, int], list[_Socket]] = {}
         if address.startswith("unix:") and (path := address.removeprefix("unix:")):
-            self.first_host = "localhost"
-            self._listing = Listing("unix:" + quote(re.sub("^//(?=/)", "", path)), is_local=True)
+            target = "unix:" + quote(re.sub("^//(?=/)", "", path))
+            self._listing = Listing(target, is_local=True, targets={"localhost": target})
         else:
             self._sockets = {_parse(entry.strip()): [] for entry in address.split(",")}
-            self.first_host = next(iter(self._sockets))[0]
             with contextlib.suppress(ValueError):  # Some host is a name.
-                numeric = {(ipaddress.ip_address(host), port) for host, port in self._sockets}
+                numeric = {
+                    (h, port): [(ipaddress.ip_address(h), port)] for h, port in self._sockets
+                }
                 self._listing, self._sockets = _listing_of(numeric), {}
 
     def refresh(self, *, urgent: bool) -> Future[None] | None:
@@ -80,8 +83,8 @@ class Directory:
                     self._sockets[host, port] = [
                         (ipaddress.ip_address(entry[4][0]), port) for entry in found
                     ]
-            if sockets := {each for some in self._sockets.values() for each in some}:
-                self._listing = _listing_of(sockets)
+            if any(self._sockets.values()):
+                self._listing = _listing_of(self._sockets)
         finally:
             done.set_result(None)
 
@@ -95,10 +98,20 @@ def _parse(entry: str) -> tuple[str, int]:
     return match[1] or match[2], int(match[3])
 
 
-def _listing_of(sockets: set[_Socket]) -> Listing:
+def _listing_of(entries: dict[tuple[str, int], list[_Socket]]) -> Listing:
+    by_host: dict[str, set[_Socket]] = {}
+    for (host, _), found in entries.items():
+        if found:
+            by_host.setdefault(host, set()).update(found)
+    sockets = {each for some in by_host.values() for each in some}
+    targets = {host: _target_of(some) for host, some in by_host.items()}
+    return Listing(_target_of(sockets), all(ip.is_loopback for ip, _ in sockets), targets)
+
+
+def _target_of(sockets: set[_Socket]) -> str:
     if all(ip.version == 4 for ip, _ in sockets):
         scheme, texts = "ipv4", [f"{ip}:{port}" for ip, port in sockets]
     else:  # A target has one family, so IPv4 addresses are mapped into the other.
         scheme = "ipv6"
         texts = [f"[{'::ffff:' if ip.version == 4 else ''}{ip}]:{port}" for ip, port in sockets]
-    return Listing(f"{scheme}:{','.join(sorted(texts))}", all(ip.is_loopback for ip, _ in sockets))
+    return f"{scheme}:{','.join(sorted(texts))}"

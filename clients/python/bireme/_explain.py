@@ -1,9 +1,14 @@
 """From a call's status to an exception that names the cause and the remedy."""
 
+import functools
+
 from grpc import StatusCode
 
 from ._credentials import Credentials
 from ._errors import Error, Unauthenticated, Unavailable, UntrustedServer, error_for
+
+_WRONG_NAME = ("not in peer certificate", "hostname verification")
+_WRONG_CA = "certificate verify failed"
 
 
 def explain(code: StatusCode, details: str, address: str, credentials: Credentials) -> Error:
@@ -17,19 +22,25 @@ def explain(code: StatusCode, details: str, address: str, credentials: Credentia
     return error_for(code, details)
 
 
+def is_untrusted(details: str) -> bool:
+    """Whether the server's certificate was refused."""
+    return _says(details, *_WRONG_NAME, _WRONG_CA)
+
+
+def _says(details: str, *phrases: str) -> bool:
+    text = details.lower().replace("_", " ")
+    return any(phrase in text for phrase in phrases)
+
+
 def _explain_connection(details: str, server: str, credentials: Credentials) -> Error:
     """gRPC tells the ways in which a connection fails apart only in its text."""
-    text = details.lower().replace("_", " ")
-
-    def says(*phrases: str) -> bool:
-        return any(phrase in text for phrase in phrases)
-
-    if says("not in peer certificate", "hostname verification"):
+    says = functools.partial(_says, details)
+    if says(*_WRONG_NAME):
         return UntrustedServer(
             f"the certificate of {server} is for another name ({details}); use a name that it "
-            "has, first in the address or as server_name"
+            "has, in the address or as server_name"
         )
-    if says("certificate verify failed"):
+    if says(_WRONG_CA):
         roots = f"is in {credentials.ca_file}" if credentials.ca_file else "gRPC trusts by default"
         return UntrustedServer(
             f"the certificate of {server} has expired, or is from no CA that {roots} ({details})"

@@ -28,6 +28,8 @@ class PrivateKey(rsa.RSAPrivateKey):
     """
 
     def __init__(self, operations: "Operations[bytes]", key: PublicKey) -> None:
+        if not key.info.enabled:
+            raise FailedPrecondition(f'key "{key.name}" is disabled; use another version')
         self._operations = operations
         self._public = key.rsa
         self.name = key.name

@@ -39,6 +39,13 @@ class KeyInfo:
     methods: tuple[str, ...]
     hashes: tuple[str, ...]
     rights: tuple[str, ...]
+    fingerprints: dict[int, str] = field(default_factory=dict, hash=False)
+    """For each version, the SHA-256 of its SubjectPublicKeyInfo, in hex."""
+
+    @property
+    def enabled(self) -> bool:
+        """Whether `version` can sign and decrypt. A disabled one still has its public key."""
+        return self.versions.get(self.version, False)
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,7 @@ def key_info(info: pb.KeyInfo) -> KeyInfo:
         methods=tuple(info.methods),
         hashes=tuple(name for name, value in HASHES.items() if value in info.hashes),
         rights=tuple(info.rights),
+        fingerprints={version.number: version.fingerprint for version in info.versions},
     )
 
 
