@@ -1,6 +1,6 @@
 bireme_library(client
   cpp/channel.cc cpp/client.cc cpp/connection.cc cpp/credentials.cc cpp/directory.cc cpp/explain.cc
-  cpp/hasher.cc)
+  cpp/hasher.cc cpp/routes.cc)
 target_link_libraries(bireme_client
   PRIVATE bireme_proto absl::synchronization OpenSSL::Crypto Threads::Threads)
 target_compile_features(bireme_client INTERFACE cxx_std_20)
@@ -14,13 +14,13 @@ target_link_libraries(bireme-client-example PRIVATE bireme::client)
 # See LoadGrpc for why there are two programs.
 add_library(bireme_cli OBJECT
   cli/certificate.cc cli/certs.cc cli/claims.cc cli/decrypt.cc cli/doctor.cc cli/execute.cc
-  cli/jwt.cc cli/key_holder.cc cli/keygen.cc cli/main.cc cli/output.cc cli/pubkey.cc cli/sign.cc
-  cli/token.cc)
-target_link_libraries(bireme_cli PUBLIC bireme_bench bireme_command)
+  cli/expiry.cc cli/jwt.cc cli/key.cc cli/key_holder.cc cli/keygen.cc cli/main.cc
+  cli/new_version.cc cli/output.cc cli/pubkey.cc cli/sign.cc cli/stored_key.cc cli/token.cc)
+target_link_libraries(bireme_cli PUBLIC bireme_bench bireme_command bireme_folder)
 target_compile_definitions(bireme_cli PRIVATE ${BIREME_VERSION_DEFINITION})
 set_property(SOURCE cli/doctor.cc PROPERTY COMPILE_DEFINITIONS BIREME_HAS_MPI=$<BOOL:${MPI_C_FOUND}>)
 
-add_executable(bireme-remote cli/bench.cc cli/jwks.cc cli/served.cc cli/status.cc)
+add_executable(bireme-remote cli/agreement.cc cli/bench.cc cli/jwks.cc cli/served.cc cli/status.cc)
 target_link_libraries(bireme-remote PRIVATE bireme_cli bireme_client bireme_mesh_engine)
 add_executable(bireme cli/without_grpc.cc)
 target_link_libraries(bireme PRIVATE bireme_cli)

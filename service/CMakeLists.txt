@@ -1,5 +1,6 @@
 bireme_library(base base/bytes.cc base/cpu_quota.cc base/file.cc base/libcrypto.cc base/process.cc
-  USES bireme_core OpenSSL::Crypto Threads::Threads)
+  base/place_file.cc base/thread_starts.cc
+  USES bireme_core OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
 
 bireme_library(padding padding/hash.cc padding/oaep.cc padding/pkcs1.cc padding/pss.cc
   USES bireme_base)
@@ -7,7 +8,7 @@ bireme_library(padding padding/hash.cc padding/oaep.cc padding/pkcs1.cc padding/
 bireme_library(keys
   keys/certificates.cc keys/generate.cc keys/generate_variant.cc keys/key_file.cc
   keys/passphrase.cc keys/private_key.cc keys/public_key.cc keys/recover_primes.cc keys/shape.cc
-  keys/strength.cc keys/weak_numbers.cc
+  keys/recognise.cc keys/strength.cc keys/weak_numbers.cc
   keys/forms/contents.cc keys/forms/der.cc keys/forms/encryption.cc keys/forms/json.cc
   keys/forms/openssh.cc keys/forms/other_forms.cc keys/forms/pem.cc keys/forms/pkcs12.cc
   keys/forms/secret_json.cc keys/forms/text.cc keys/forms/variant_form.cc
@@ -17,7 +18,8 @@ bireme_unity(bireme_keys)
 bireme_library(rsa rsa/operation.cc rsa/prepared_key.cc rsa/scheme.cc
   USES bireme_keys bireme_variants)
 
-bireme_library(folder folder/key_folder.cc folder/key_name.cc USES bireme_base)
+bireme_library(folder folder/folder_editor.cc folder/key_folder.cc folder/key_name.cc
+  USES bireme_base)
 
 bireme_library(batcher batcher/batcher.cc batcher/queue.cc USES bireme_rsa)
 

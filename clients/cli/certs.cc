@@ -8,7 +8,7 @@
 #include "clients/cli/certificate.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/output.h"
-#include "service/base/file.h"
+#include "service/base/place_file.h"
 
 namespace bireme::cli {
 namespace {
@@ -107,7 +107,7 @@ Status WriteFiles(const fs::path& folder, const std::vector<NewFile>& files) {
   }
   for (size_t i = 0; i < files.size(); ++i) {
     Status status =
-        WriteFile(folder / files[i].name, files[i].content, files[i].mode, IfExists::kRefuse);
+        PlaceFile(folder / files[i].name, files[i].content, files[i].mode, IfExists::kRefuse);
     if (status.ok()) continue;
     for (const NewFile& written : std::span(files).first(i))
       fs::remove(folder / written.name, error);

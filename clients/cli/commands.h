@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,9 @@
 #include "clients/cli/key_holder.h"
 
 namespace bireme::cli {
+
+// What the chosen command will do, once the whole command line has been accepted.
+using Action = std::function<Status()>;
 
 struct KeygenOptions {
   KeyShape shape;
@@ -19,6 +23,29 @@ struct KeygenOptions {
   std::optional<std::string> password_file;
 };
 Status Keygen(const KeygenOptions& options);
+
+struct KeyFolderOptions {
+  std::string folder;
+  std::string name;  // NAME or NAME/VERSION, as the command takes it.
+  std::optional<std::string> password_file;
+  bool json = false;
+};
+Status ListFolderKeys(const KeyFolderOptions& options);
+enum class VersionChange : uint8_t { kPromote, kDisable, kEnable, kDestroy };
+Status ChangeVersion(VersionChange change, const KeyFolderOptions& options);
+
+struct NewVersionOptions : KeyFolderOptions {
+  std::optional<size_t> bits;
+  std::optional<size_t> primes;
+  std::optional<Variant> variant;
+  Weak weak = Weak::kRefuse;
+  bool encrypt = false;     // A password file implies it,
+  bool no_encrypt = false;  // unless this is set.
+  bool store_password = false;
+};
+// With `rotate` the key must exist, and the new version has the present one's shape by default.
+Status GenerateVersion(const NewVersionOptions& options, bool rotate);
+Status ImportVersion(const NewVersionOptions& options, const std::string& path);
 
 struct PubkeyOptions {
   KeyOptions key;
@@ -86,7 +113,8 @@ struct StatusOptions {
 };
 Status ShowStatus(const StatusOptions& options);
 
-Status Token(const std::string& out);
+// `expires` is a time as TOML writes it.
+Status Token(const std::string& out, const std::optional<std::string>& expires);
 
 struct CertsOptions {
   std::string out;

@@ -41,6 +41,10 @@ Status AddServed(const client::Client& client, const std::string& name, KeySet& 
   BIREME_ASSIGN_OR_RETURN(const std::vector<std::string> versions, VersionsOf(client, name));
   for (const std::string& version : versions) {
     BIREME_ASSIGN_OR_RETURN(const auto served, FromClient(client.GetPublicKey(version)));
+    if (!served.info.enabled()) {
+      return FailedPreconditionError("key \"", version,
+                                     "\" is disabled, and a key set holds only enabled versions");
+    }
     BIREME_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::FromSpki(AsBytes(served.der)));
     set.Add(key);
   }

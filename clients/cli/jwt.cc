@@ -59,7 +59,7 @@ std::vector<std::string> JwtAlgorithms() {
 
 Status Jwt(const JwtOptions& options) {
   const OperationOptions& signing = options.signing;
-  BIREME_RETURN_IF_ERROR(CheckOutputIsNoInput(signing));
+  BIREME_RETURN_IF_ERROR(CheckOutput(signing));
   BIREME_ASSIGN_OR_RETURN(const auto holder, OpenKey(signing.key));
   BIREME_ASSIGN_OR_RETURN(const std::string claims, ReadClaims(signing.input, options.lifetime));
   BIREME_ASSIGN_OR_RETURN(const PublicKey key, holder->PinVersion());
@@ -76,8 +76,9 @@ Status Jwt(const JwtOptions& options) {
                                    "and check that every replica has the same file for it");
   }
   token += Concat(".", ToBase64Url(signature.bytes), "\n");
-  return WriteOutput(
-      signing, {.bytes = SecretBytes(token.begin(), token.end()), .key = signature.key}, 0600);
+  return WriteOutput(signing,
+                     {.bytes = SecretBytes(token.begin(), token.end()), .key = signature.key},
+                     Secrecy::kSecret);
 }
 
 }  // namespace bireme::cli

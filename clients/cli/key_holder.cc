@@ -1,8 +1,8 @@
 #include "clients/cli/key_holder.h"
 
-#include <cstdio>
 #include <utility>
 
+#include "clients/cli/output.h"
 #include "clients/cli/served.h"
 #include "kernels/engines.h"
 #include "service/rsa/operation.h"
@@ -42,9 +42,7 @@ class LocalKey final : public KeyHolder {
 Result<PrivateKey> LoadKeyFile(const std::string& path, const PassphraseSource& passphrase,
                                Weak weak) {
   BIREME_ASSIGN_OR_RETURN(PrivateKey key, ReadPrivateKey(path, passphrase, weak));
-  for (const std::string& warning : key.warnings()) {
-    std::fprintf(stderr, "bireme: warning: %s: %s\n", path.c_str(), warning.c_str());
-  }
+  for (const std::string& warning : key.warnings()) Warn(Concat(path, ": ", warning));
   return key;
 }
 

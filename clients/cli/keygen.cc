@@ -2,7 +2,8 @@
 #include <filesystem>
 
 #include "clients/cli/commands.h"
-#include "service/base/file.h"
+#include "clients/cli/output.h"
+#include "service/base/place_file.h"
 #include "service/keys/generate.h"
 #include "service/keys/passphrase.h"
 
@@ -22,9 +23,10 @@ Status Keygen(const KeygenOptions& options) {
     BIREME_ASSIGN_OR_RETURN(passphrase, NewPassphrase(options.password_file, options.out));
   }
   BIREME_ASSIGN_OR_RETURN(const SecretBytes pem, GenerateKeyPem(shape, options.weak, passphrase));
-  BIREME_RETURN_IF_ERROR(WriteFile(options.out, pem, 0600, IfExists::kRefuse));
+  BIREME_RETURN_IF_ERROR(options.out == "-" ? Print(AsText(pem))
+                                            : PlaceFile(options.out, pem, 0600, IfExists::kRefuse));
   if (const std::string reason = shape.ResearchReason(); !reason.empty()) {
-    std::fprintf(stderr, "bireme: warning: %s: %s\n", options.out.c_str(), reason.c_str());
+    Warn(Concat(options.out, ": ", reason));
   }
   if (shape.variant == Variant::kBatch) {
     std::fprintf(stderr, "exponents %s\n", ListOf(shape.exponents).c_str());

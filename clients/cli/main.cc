@@ -1,18 +1,20 @@
 // bireme: its command line.
+#include <csignal>
+
 #include "clients/cli/commands.h"
 #include "clients/cli/execute.h"
+#include "clients/cli/expiry.h"
+#include "clients/cli/key_commands.h"
 #include "clients/cli/server_options.h"
 #include "service/base/file.h"
 #include "service/base/process.h"
+#include "service/base/thread_starts.h"
 #include "service/bench/contenders.h"
 #include "service/command/options.h"
 #include "service/command/scheme_options.h"
 
 namespace bireme::cli {
 namespace {
-
-// What the chosen command will do, once the whole command line has been accepted.
-using Action = std::function<Status()>;
 
 // Returns --key.
 CLI::Option* AddKey(CLI::App& app, KeyOptions& key) {
@@ -284,9 +286,18 @@ void AddToken(CLI::App& bireme, Action& action) {
   const auto out = std::make_shared<std::string>();
   CLI::App& app = *bireme.add_subcommand("token", "Make a bearer token, and print its hash");
   app.add_option("--out", *out, "A new file for the token")->type_name("FILE")->required();
-  app.callback([out, &action] {
+  const auto expires = std::make_shared<std::optional<std::string>>();
+  const auto set_expiry = [expires](const std::string& text) {
+    const Result<std::string> time = ParseExpiry(text, std::chrono::system_clock::now());
+    if (!time.ok()) throw CLI::ValidationError("--expires", time.status().message());
+    *expires = *time;
+  };
+  app.add_option_function<std::string>("--expires", set_expiry,
+                                       "Days from now, or a date in UTC (default: never)")
+      ->type_name("DAYS|YYYY-MM-DD");
+  app.callback([out, expires, &action] {
     if (*out == "-") throw CLI::ValidationError("--out", "a token is never printed; name a file");
-    action = [out] { return Token(*out); };
+    action = [out, expires] { return Token(*out, *expires); };
   });
 }
 
@@ -320,12 +331,15 @@ int Main(int argc, char** argv) {
   if (command != "bench") ProtectSecretsInProcess();
   // gRPC would log each failed handshake, beside the error that explains it.
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
+  // Past a limit on file sizes, a write then fails with an error, and its file is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
 
   Action action;
   CLI::App bireme("Fast RSA signatures and decryptions, here or on a server.", "bireme");
   bireme.set_version_flag("--version", "bireme " BIREME_VERSION);
   bireme.require_subcommand(0, 1);
   AddKeygen(bireme, action);
+  AddKeyCommands(bireme, action);
   AddPubkey(bireme, action);
   bireme.add_subcommand("serve", "Run the service");
   AddSign(bireme, action);
@@ -354,5 +368,6 @@ int Main(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   bireme::ExitWhenExhausted();
+  bireme::ExitWhenAThreadCannotStart();
   return bireme::cli::Main(argc, argv);
 }

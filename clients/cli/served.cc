@@ -4,6 +4,7 @@
 #include <array>
 
 #include "clients/cli/execute.h"
+#include "clients/cli/output.h"
 #include "clients/cpp/client.h"
 
 namespace bireme::cli {
@@ -28,6 +29,7 @@ class ServedKey final : public KeyHolder {
 
   Result<PublicKey> GetPublicKey() const override {
     BIREME_ASSIGN_OR_RETURN(const client::PublicKey key, FromClient(client_.GetPublicKey(name_)));
+    if (!key.info.enabled()) Warn(Concat("key \"", name_, "\" is disabled"));
     return PublicKey::FromSpki(AsBytes(key.der));
   }
 

@@ -42,7 +42,7 @@ inline void AddServer(CLI::App& app, ServerOptions& server, CLI::Option* key) {
   add(app.add_flag_callback("--tls", trust_the_system, "Use TLS, and trust the system's CAs"))
       ->excludes(ca_file);
   add(app.add_option("--server-name", client.server_name,
-                     "The name in the server's certificate (default: the address's host)"))
+                     "The name in every server's certificate (default: its own host)"))
       ->type_name("NAME");
   add_file("--cert-file", client.cert_file, "BIREME_CERT_FILE", "A client certificate");
   add_file("--cert-key-file", client.cert_key_file, "BIREME_CERT_KEY_FILE", "Its private key");

@@ -18,11 +18,11 @@ Result<SecretBytes> DigestToSign(const OperationOptions& options) {
 }  // namespace
 
 Status Sign(const OperationOptions& options) {
-  BIREME_RETURN_IF_ERROR(CheckOutputIsNoInput(options));
+  BIREME_RETURN_IF_ERROR(CheckOutput(options));
   BIREME_ASSIGN_OR_RETURN(const auto holder, OpenKey(options.key));
   BIREME_ASSIGN_OR_RETURN(const SecretBytes digest, DigestToSign(options));
   BIREME_ASSIGN_OR_RETURN(const auto signature, holder->Perform(options.scheme, digest));
-  return WriteOutput(options, signature, 0666);
+  return WriteOutput(options, signature, Secrecy::kPublic);
 }
 
 }  // namespace bireme::cli

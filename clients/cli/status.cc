@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "clients/cli/agreement.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/output.h"
 #include "clients/cli/served.h"
@@ -51,10 +53,20 @@ std::vector<std::string> HashesOf(const client::KeyInfo& key) {
   return names;
 }
 
+// Without those for which the key's policy has no method. sign-pss needs `sign`, and so on.
+std::vector<std::string> UsableRights(const client::KeyInfo& key) {
+  std::vector<std::string> rights = key.rights;
+  std::erase_if(rights, [&key](const std::string& right) {
+    return std::ranges::none_of(
+        key.methods, [&right](const std::string& method) { return method.starts_with(right); });
+  });
+  return rights;
+}
+
 OrderedJson ToJson(const client::KeyInfo& key) {
   OrderedJson versions = OrderedJson::array();
-  for (const auto& [number, enabled] : key.versions) {
-    versions.push_back({{"number", number}, {"enabled", enabled}});
+  for (const auto& [number, enabled, fingerprint] : key.versions) {
+    versions.push_back({{"number", number}, {"enabled", enabled}, {"fingerprint", fingerprint}});
   }
   return {{"name", key.name},        {"primary", key.version}, {"bits", key.bits},
           {"primes", key.primes},    {"versions", versions},   {"policy", key.methods},
@@ -83,8 +95,8 @@ OrderedJson ToJson(const Report& report) {
 std::string ToText(const client::KeyInfo& key) {
   std::vector<std::string> versions;
   versions.reserve(key.versions.size());
-  for (const auto& [number, enabled] : key.versions) {
-    versions.push_back(Concat(number, enabled ? "" : " (disabled)"));
+  for (const client::KeyVersion& version : key.versions) {
+    versions.push_back(Concat(version.number, version.enabled ? "" : " (disabled)"));
   }
   std::string line = key.version == 0
                          ? key.name + "  disabled"
@@ -95,7 +107,8 @@ std::string ToText(const client::KeyInfo& key) {
   add("versions", versions);
   add("policy", key.methods);
   add("hashes", HashesOf(key));
-  add("rights", key.rights.empty() ? std::vector<std::string>{"read"} : key.rights);
+  const std::vector<std::string> rights = UsableRights(key);
+  add("rights", rights.empty() ? std::vector<std::string>{"read"} : rights);
   return line;
 }
 
@@ -119,10 +132,37 @@ std::string ToText(const Report& report) {
   }
   if (report.keys) {
     if (report.keys->empty()) add("key", "none that this caller has a right to");
-    for (const client::KeyInfo& key : *report.keys) add("key", ToText(key));
+    for (const client::KeyInfo& key : *report.keys) {
+      add("key", ToText(key));
+      for (const client::KeyVersion& version : key.versions) {
+        if (version.fingerprint.empty()) continue;
+        add("", Concat(VersionName(key.name, version.number), "  ", version.fingerprint));
+      }
+    }
   }
   if (report.error) add(report.health == "serving" ? "details" : "error", report.error->message);
   return text;
+}
+
+Agreement Compare(const std::vector<Report>& reports) {
+  std::vector<ReplicaKeys> replicas;
+  for (const Report& report : reports) {
+    if (report.keys) replicas.push_back({.address = report.address, .keys = *report.keys});
+  }
+  return Agreement::Of(replicas);
+}
+
+std::string ToText(const Agreement& agreement) {
+  std::string text;
+  for (const std::string& conflict : agreement.conflicts)
+    text += Concat("conflict  ", conflict, "\n");
+  for (const std::string& note : agreement.differences) text += Concat("differs   ", note, "\n");
+  if (!agreement.differences.empty()) {
+    text +=
+        "          Replicas differ for a moment during a rotation. If it lasts, compare their "
+        "keys' files.\n";
+  }
+  return text.empty() ? text : "\n" + text;
 }
 
 // A probe that offers no credentials is content with health alone.
@@ -162,8 +202,16 @@ Status ShowStatus(const StatusOptions& options) {
     json["servers"].push_back(ToJson(report));
     text += (text.empty() ? "" : "\n") + ToText(report);
   }
+  const Agreement agreement = Compare(reports);
+  json["conflicts"] = agreement.conflicts;
+  json["differences"] = agreement.differences;
+  text += ToText(agreement);
   if (options.json) text = json.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
   BIREME_RETURN_IF_ERROR(Print(text));
+  if (!agreement.conflicts.empty()) {
+    return FailedPreconditionError("the replicas disagree: ", agreement.conflicts.front(),
+                                   "; give them all the same file for that version");
+  }
   return Verdict(reports, settings.token_file.empty() && settings.cert_file.empty());
 }
 

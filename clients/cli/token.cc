@@ -1,8 +1,9 @@
+#include <csignal>
 #include <filesystem>
 
 #include "clients/cli/commands.h"
 #include "clients/cli/output.h"
-#include "service/base/file.h"
+#include "service/base/place_file.h"
 
 namespace bireme::cli {
 namespace {
@@ -12,7 +13,7 @@ constexpr size_t kDigits = 64;
 
 }  // namespace
 
-Status Token(const std::string& out) {
+Status Token(const std::string& out, const std::optional<std::string>& expires) {
   if (std::error_code unknown; std::filesystem::exists(out, unknown)) {
     return AlreadyExistsError(
         out, " already exists, and a token is never overwritten; choose another --out");
@@ -25,8 +26,14 @@ Status Token(const std::string& out) {
   }
   std::ranges::copy(kPrefix, token.begin());
   // With no newline, so that sha256sum gives the same hash.
-  BIREME_RETURN_IF_ERROR(WriteFile(out, token, 0600, IfExists::kRefuse));
-  return Print(Concat("token_sha256 = [\"", ToHex(Digest(Hash::kSha256, {token})), "\"]\n"));
+  BIREME_RETURN_IF_ERROR(PlaceFile(out, token, 0600, IfExists::kRefuse));
+  const std::string hash = ToHex(Digest(Hash::kSha256, {token}));
+  std::signal(SIGPIPE, SIG_IGN);  // So that a closed pipe too comes to the removal below.
+  const Status printed =
+      Print(expires ? Concat("tokens = [{ sha256 = \"", hash, "\", expires = ", *expires, " }]\n")
+                    : Concat("token_sha256 = [\"", hash, "\"]\n"));
+  if (std::error_code unknown; !printed.ok()) std::filesystem::remove(out, unknown);
+  return printed;
 }
 
 }  // namespace bireme::cli

@@ -7,7 +7,6 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace bireme::client {
@@ -42,10 +41,10 @@ bool IsFor(X509& certificate, const std::string& name) {
   return X509_check_host(&certificate, name.data(), name.size(), flags, nullptr) == 1;
 }
 
-// Runs once gRPC has verified the chain. Its own check knows only one name for a whole channel.
+// Runs once gRPC has verified the chain. Its own check would fail with no word of the cause.
 class NameCheck final : public tls::ExternalCertificateVerifier {
  public:
-  explicit NameCheck(std::vector<std::string> names) : names_(std::move(names)) {}
+  explicit NameCheck(std::string name) : name_(std::move(name)) {}
 
   bool Verify(tls::TlsCustomVerificationCheckRequest* request,
               std::function<void(grpc::Status)> /*later*/, grpc::Status* verdict) override {
@@ -64,19 +63,16 @@ class NameCheck final : public tls::ExternalCertificateVerifier {
         BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free_all);
     const std::unique_ptr<X509, void (*)(X509*)> certificate(
         reader ? PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr) : nullptr, X509_free);
-    const bool accepted = certificate && std::ranges::any_of(names_, [&](const std::string& name) {
-                            return IsFor(*certificate, name);
-                          });
+    const bool accepted = certificate && IsFor(*certificate, name_);
     ERR_pop_to_mark();
     return accepted;
   }
 
-  std::vector<std::string> names_;
+  std::string name_;
 };
 
 // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): gRPC's core deletes the NameCheck.
-std::shared_ptr<grpc::ChannelCredentials> Secure(const TlsFiles& files,
-                                                 const std::vector<std::string>& names) {
+std::shared_ptr<grpc::ChannelCredentials> Secure(const TlsFiles& files, const std::string& name) {
   tls::TlsChannelCredentialsOptions options;
   std::vector<tls::IdentityKeyCertPair> identity;
   if (!files.chain.empty()) {
@@ -88,7 +84,7 @@ std::shared_ptr<grpc::ChannelCredentials> Secure(const TlsFiles& files,
     options.set_certificate_provider(
         std::make_shared<tls::StaticDataCertificateProvider>(files.roots, identity));
   }
-  options.set_certificate_verifier(tls::ExternalCertificateVerifier::Create<NameCheck>(names));
+  options.set_certificate_verifier(tls::ExternalCertificateVerifier::Create<NameCheck>(name));
   options.set_check_call_host(false);
   return tls::TlsCredentials(options);
 }
@@ -97,7 +93,7 @@ std::shared_ptr<grpc::ChannelCredentials> Secure(const TlsFiles& files,
 }  // namespace
 
 std::shared_ptr<grpc::Channel> OpenChannel(const std::string& target, const TlsFiles* tls,
-                                           const std::vector<std::string>& names) {
+                                           const std::string& name) {
   // Debian builds Abseil with a detector that aborts on a suspected lock-order inversion in gRPC.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 
@@ -117,12 +113,11 @@ std::shared_ptr<grpc::Channel> OpenChannel(const std::string& target, const TlsF
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
 
   // For SNI and for proxies that route by it. The default would be the list of IP addresses.
-  const std::string& name = names.front();
   const std::string authority = name.find(':') == std::string::npos ? name : '[' + name + ']';
   arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, authority);
   if (tls != nullptr) arguments.SetSslTargetNameOverride(authority);
   return grpc::CreateCustomChannel(
-      target, tls != nullptr ? Secure(*tls, names) : grpc::InsecureChannelCredentials(), arguments);
+      target, tls != nullptr ? Secure(*tls, name) : grpc::InsecureChannelCredentials(), arguments);
 }
 
 }  // namespace bireme::client

@@ -5,18 +5,17 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "clients/cpp/credentials.h"
 
 namespace bireme::client {
 
 inline constexpr int kMaxMessageBytes = 4 << 20;
-// In the status of a call that failed the check of `names`.
+// In the status of a call that failed the check of `name`.
 inline constexpr std::string_view kWrongName = "its certificate is for another name";
 
-// With `tls`, a server's certificate must be for one of `names`, which must not be empty.
+// With `tls`, every server's certificate must be for `name`.
 std::shared_ptr<grpc::Channel> OpenChannel(const std::string& target, const TlsFiles* tls,
-                                           const std::vector<std::string>& names);
+                                           const std::string& name);
 
 }  // namespace bireme::client

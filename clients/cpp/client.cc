@@ -1,5 +1,7 @@
 #include "clients/cpp/client.h"
 
+#include <algorithm>
+
 #include "clients/cpp/connection.h"
 
 namespace bireme::client {
@@ -51,13 +53,20 @@ KeyInfo FromProto(const v1::KeyInfo& info) {
               .version = info.version(),
               .rights = {info.rights().begin(), info.rights().end()}};
   for (const v1::KeyVersion& version : info.versions()) {
-    key.versions.push_back({.number = version.number(), .enabled = version.enabled()});
+    key.versions.push_back({.number = version.number(),
+                            .enabled = version.enabled(),
+                            .fingerprint = version.fingerprint()});
   }
   for (const int hash : info.hashes()) key.hashes.push_back(static_cast<Hash>(hash));
   return key;
 }
 
 }  // namespace
+
+bool KeyInfo::enabled() const {
+  const auto own = std::ranges::find(versions, version, &KeyVersion::number);
+  return own != versions.end() && own->enabled;
+}
 
 Client::Client(const std::string& address, const Options& options)
     : connection_(std::make_shared<Connection>(address, options)) {}

@@ -39,9 +39,14 @@ struct DecryptScheme {
 struct KeyVersion {
   uint32_t number = 0;
   bool enabled = false;
+  // The SHA-256 of its SubjectPublicKeyInfo, in hex. Empty if the server cannot read that.
+  std::string fingerprint;
 };
 
 struct KeyInfo {
+  // Whether `version` can sign and decrypt. A disabled one still has its public key.
+  bool enabled() const;
+
   std::string name;
   size_t bits = 0;
   size_t primes = 0;
@@ -85,9 +90,9 @@ struct Options {
   // TLS is used if any of these five is set. The files are PEM.
   bool tls = false;
   std::string ca_file;  // Default: the system's roots.
-  std::string
-      server_name;        // What a server's certificate must name. Default: a host of the address.
-  std::string cert_file;  // This client's certificate chain, for mutual TLS.
+  // What every server's certificate must name. Default: that server's own host in the address.
+  std::string server_name;
+  std::string cert_file;      // This client's certificate chain, for mutual TLS.
   std::string cert_key_file;  // Its unencrypted key. Default: the key is in cert_file.
   // Holds a bearer token. Without TLS it is sent only to loopback addresses and Unix sockets.
   std::string token_file;

@@ -7,6 +7,7 @@
 #include <future>
 #include <mutex>
 #include <random>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -34,6 +35,12 @@ Deadline After(milliseconds timeout) {
 milliseconds Jitter(milliseconds pause) {
   std::random_device random;
   return milliseconds(std::uniform_int_distribution(pause.count() / 2, pause.count())(random));
+}
+
+// Returns whether it is a new failure of the route, and so a reason to try another.
+bool NoteFailure(const grpc::Status& status, const Route& route, std::set<std::string>& failed) {
+  const grpc::StatusCode code = status.error_code();
+  return (code == grpc::UNAVAILABLE || code == grpc::CANCELLED) && failed.insert(route.name).second;
 }
 
 Result<std::string> ToResult(v1::Outcome& outcome) {
@@ -93,10 +100,10 @@ Result<bool> Connection::CheckHealth() const {
   StringValue service;
   service.set_value(v1::Rsa::service_full_name());
   Int32Value health;
-  const auto check = [&](const Link& link, grpc::ClientContext& context) {
+  const auto check = [&](const Route& route, grpc::ClientContext& context) {
     grpc::CompletionQueue queue;
     const auto call =
-        grpc::TemplatedGenericStub<StringValue, Int32Value>(link.channel)
+        grpc::TemplatedGenericStub<StringValue, Int32Value>(route.channel)
             .PrepareUnaryCall(&context, "/grpc.health.v1.Health/Check", service, &queue);
     grpc::Status status;
     call->StartCall();
@@ -124,7 +131,7 @@ Connection::Batching Connection::BatchingFor(size_t count) const {
 
 void Connection::NoteItemsInFlight(size_t for_each_server) const {
   const std::scoped_lock lock(mutex_);
-  items_in_flight_ = for_each_server * link_->servers;
+  items_in_flight_ = for_each_server * link_->routes->servers();
 }
 
 Client::Results Connection::InBatches(size_t count, const Send& send) const {
@@ -175,6 +182,8 @@ std::optional<Error> Connection::Repeat(const google::protobuf::Message& request
   }
   const Deadline deadline = After(timeout);
   bool was_unavailable = false;
+  std::set<std::string> failed_routes;
+  std::optional<grpc::Status> untrusted;  // It tells more than another host that is down.
   for (milliseconds pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
     const auto credentials = credentials_->Current();
     if (!credentials.ok()) return credentials.error();
@@ -185,15 +194,20 @@ std::optional<Error> Connection::Repeat(const google::protobuf::Message& request
     const std::string& authorization = (*credentials)->authorization;
     if (!authorization.empty()) context.AddMetadata("authorization", authorization);
 
-    const grpc::Status status = attempt(**link, context);
+    const Routes& routes = *(*link)->routes;
+    const Route& route = routes.Pick(failed_routes, deadline);
+    const grpc::Status status = attempt(route, context);
     if (status.ok()) return std::nullopt;
+    const bool unavailable = status.error_code() == grpc::UNAVAILABLE;
+    if (IsUntrusted(status)) untrusted = status;
+    if (NoteFailure(status, route, failed_routes) && failed_routes.size() < routes.size()) continue;
+    failed_routes.clear();
     // gRPC's retries stop once a reply has begun to arrive, and know only the old addresses.
-    const bool once_more =
-        status.error_code() == grpc::UNAVAILABLE && !std::exchange(was_unavailable, true);
+    const bool once_more = unavailable && !std::exchange(was_unavailable, true);
     if (once_more) directory_.Renew(deadline);
     if ((!once_more && status.error_code() != grpc::RESOURCE_EXHAUSTED) ||
         std::chrono::system_clock::now() + pause >= deadline) {
-      return Explain(status, address_, options_);
+      return Explain(unavailable ? untrusted.value_or(status) : status, address_, options_);
     }
     std::this_thread::sleep_for(Jitter(pause));
   }
@@ -207,8 +221,7 @@ Result<std::shared_ptr<const Connection::Link>> Connection::LinkFor(
   if (link_ && link_->listing == *current && link_->tls == credentials.tls) return link_;
 
   const Listing& listing = **current;
-  const std::string target = listing.Target();
-  if (target.empty()) {
+  if (listing.Target().empty()) {
     const std::string& problem = listing.entries.front().problem;
     return Error{.code = ErrorCode::kUnavailable,
                  .message = "cannot find " + address_ + " (" +
@@ -220,14 +233,10 @@ Result<std::shared_ptr<const Connection::Link>> Connection::LinkFor(
                  .message = "will not send a token to " + address_ +
                             " without TLS, where others could read it; give the server's CA file"};
   }
-  const auto channel =
-      OpenChannel(target, credentials.tls.get(),
-                  options_.server_name.empty() ? listing.hosts : std::vector{options_.server_name});
-  link_ = std::make_shared<Link>(Link{.listing = *current,
-                                      .servers = listing.Split().size(),
-                                      .tls = credentials.tls,
-                                      .channel = channel,
-                                      .stub = v1::Rsa::NewStub(channel)});
+  link_ = std::make_shared<Link>(Link{
+      .listing = *current,
+      .tls = credentials.tls,
+      .routes = std::make_unique<Routes>(listing, credentials.tls.get(), options_.server_name)});
   return link_;
 }
 

@@ -12,6 +12,7 @@
 #include "clients/cpp/client.h"
 #include "clients/cpp/credentials.h"
 #include "clients/cpp/directory.h"
+#include "clients/cpp/routes.h"
 
 namespace bireme::client {
 
@@ -35,8 +36,8 @@ class Connection {
     Reply reply;
     const std::optional<Error> error =
         Repeat(request, kBatch ? options_.batch_timeout : options_.timeout,
-               [&](const Link& link, grpc::ClientContext& context) {
-                 return (*link.stub.*method)(&context, request, &reply);
+               [&](const Route& route, grpc::ClientContext& context) {
+                 return (*route.stub.*method)(&context, request, &reply);
                });
     if (error) return *error;
     return reply;
@@ -48,15 +49,13 @@ class Connection {
   Client::Results InBatches(size_t count, const Send& send) const;
 
  private:
-  // A channel, and what it was made from. Calls keep the one on which they began.
+  // The channels, and what they were made from. Calls keep the one on which they began.
   struct Link {
     std::shared_ptr<const Listing> listing;
-    size_t servers;
     std::shared_ptr<const TlsFiles> tls;
-    std::shared_ptr<grpc::Channel> channel;
-    std::unique_ptr<Stub> stub;
+    std::unique_ptr<const Routes> routes;
   };
-  using Attempt = std::function<grpc::Status(const Link&, grpc::ClientContext&)>;
+  using Attempt = std::function<grpc::Status(const Route&, grpc::ClientContext&)>;
 
   struct Batching {
     size_t batch_size;
@@ -69,7 +68,7 @@ class Connection {
   // Tries again, with growing pauses, for as long as the server is overloaded.
   std::optional<Error> Repeat(const google::protobuf::Message& request,
                               std::chrono::milliseconds timeout, const Attempt& attempt) const;
-  // Opens a new channel if the servers or the TLS files have changed.
+  // Opens new channels if the servers or the TLS files have changed.
   Result<std::shared_ptr<const Link>> LinkFor(const Credentials::Snapshot& credentials,
                                               Deadline deadline) const;
 

@@ -55,7 +55,7 @@ std::optional<Entry> ParseEntry(std::string text) {
 std::optional<Listing> Parse(std::string address) {
   if (IsUnix(address)) {
     const Entry entry{.text = address, .host = "localhost", .sockets = {address}};
-    return Listing{.entries = {entry}, .hosts = {entry.host}};
+    return Listing{.entries = {entry}};
   }
   // gRPC's own spellings. A host may have such a name too: dns:7443.
   for (const std::string_view scheme : {"dns:///", "dns:", "ipv4:", "ipv6:"}) {
@@ -70,7 +70,6 @@ std::optional<Listing> Parse(std::string address) {
     const std::optional<Entry> entry = ParseEntry(text);
     if (!entry) return std::nullopt;
     listing.entries.push_back(*entry);
-    if (std::ranges::count(listing.hosts, entry->host) == 0) listing.hosts.push_back(entry->host);
   }
   return listing;
 }
@@ -139,15 +138,23 @@ std::vector<Listing> Listing::Split() const {
     // The two addresses of localhost are one server, which may listen on either.
     const std::vector<std::string> localhost = {"127.0.0.1:" + entry.port, "[::1]:" + entry.port};
     if (entry.sockets.size() <= 1 || entry.sockets == localhost) {
-      servers.push_back({.entries = {entry}, .hosts = hosts});
+      servers.push_back({.entries = {entry}});
       continue;
     }
     for (const std::string& socket : entry.sockets) {
       const Entry one{.text = socket, .host = entry.host, .port = entry.port, .sockets = {socket}};
-      servers.push_back({.entries = {one}, .hosts = hosts});
+      servers.push_back({.entries = {one}});
     }
   }
   return servers;
+}
+
+std::map<std::string, Listing> Listing::ByHost() const {
+  std::map<std::string, Listing> hosts;
+  for (const Entry& entry : entries) {
+    if (!entry.sockets.empty()) hosts[entry.host].entries.push_back(entry);
+  }
+  return hosts;
 }
 
 Directory::Directory(const std::string& address) {

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <future>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -37,11 +38,12 @@ struct Listing {
   std::string Target() const;
   // Whether they are all loopback addresses or Unix sockets.
   bool IsLocal() const;
-  // A listing of one entry for each server, which keeps `hosts`.
+  // A listing of one entry for each server.
   std::vector<Listing> Split() const;
+  // A listing for each host that has a socket.
+  std::map<std::string, Listing> ByHost() const;
 
   std::vector<Entry> entries;
-  std::vector<std::string> hosts;  // Those of the whole address.
 };
 
 // Thread-safe.

@@ -56,6 +56,10 @@ Error Explain(const grpc::Status& status, const std::string& address, const Opti
   return {.code = static_cast<ErrorCode>(status.error_code()), .message = message};
 }
 
+bool IsUntrusted(const grpc::Status& status) {
+  return Says(status, kWrongName) || Says(status, "certificate verify failed");
+}
+
 bool IsNotServing(const grpc::Status& status) {
   return status.error_code() == grpc::UNAVAILABLE && Says(status, "backend unhealthy");
 }

@@ -13,5 +13,7 @@ Error Explain(const grpc::Status& status, const std::string& address, const Opti
 
 // Whether the call was never sent, because the servers say that they are not serving.
 bool IsNotServing(const grpc::Status& status);
+// Whether the server's certificate was refused.
+bool IsUntrusted(const grpc::Status& status);
 
 }  // namespace bireme::client

@@ -272,7 +272,7 @@ def test_status_shows_the_keys_and_what_a_reload_could_not_take(versioned, tmp_p
     assert bireme("--version").split()[1].decode() == server["version"]
     [web] = server["keys"]
     assert (web["name"], web["primary"], web["bits"], web["hashes"]) == ("web", 2, 3072, [])
-    assert web["versions"] == [{"number": n, "enabled": True} for n in (1, 2)]
+    assert [(v["number"], v["enabled"]) for v in web["versions"]] == [(1, True), (2, True)]
 
     write_private(tmp_path / "web/3.pem", b"not a key")
     versioned.process.send_signal(signal.SIGHUP)

@@ -1,0 +1,205 @@
+// The commands of `bireme key` that add a version: create, rotate and import.
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "clients/cli/commands.h"
+#include "clients/cli/output.h"
+#include "clients/cli/stored_key.h"
+#include "kernels/engines.h"
+#include "service/folder/folder_editor.h"
+#include "service/keys/forms/json.h"
+#include "service/keys/forms/pem.h"
+#include "service/keys/forms/pkcs12.h"
+#include "service/keys/generate.h"
+#include "service/rsa/prepared_key.h"
+
+namespace bireme::cli {
+namespace {
+
+constexpr size_t kMaxImportBytes = size_t{1} << 20;
+
+Result<FolderEditor> OpenOrMake(const std::string& folder) {
+  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) return SystemError("create", folder);
+  return FolderEditor::Open(folder);
+}
+
+// The version that a new one takes after: the primary, or else the newest that has a key file, or
+// else the newest.
+FolderVersion PresentVersion(const FolderKey& key) {
+  if (const auto primary = PrimaryOf(key); primary && !key.versions.at(*primary).files.empty()) {
+    return key.versions.at(*primary);
+  }
+  const FolderVersion* present = &key.versions.rbegin()->second;
+  for (const auto& [number, version] : key.versions) {
+    if (!version.files.empty()) present = &version;
+  }
+  return *present;
+}
+
+// It has no files if the key is new. The lock is not kept, since a prompt may follow.
+Result<FolderVersion> FindPresentVersion(const NewVersionOptions& options, bool must_exist) {
+  const Result<FolderEditor> folder = FolderEditor::Open(options.folder);
+  const Result<const FolderKey*> key = folder.ok() ? folder->Find(options.name) : folder.status();
+  if (key.ok()) return PresentVersion(**key);
+  if (must_exist || key.status().code() != Code::kNotFound) return key.status();
+  return FolderVersion();
+}
+
+Result<KeyShape> ShapeOf(const FolderVersion& present, const std::optional<StoredKey>& stored) {
+  if (stored && !stored->key.ok()) return stored->key.status();
+  BIREME_ASSIGN_OR_RETURN(const PublicKey key,
+                          stored ? stored->key->public_key() : PublicKeyOf(present, nullptr));
+  if (key.pss_only) {
+    return FailedPreconditionError("it is an RSA-PSS key, which bireme does not make");
+  }
+  return stored ? stored->key->shape() : KeyShape{.bits = key.bits};
+}
+
+// What the options leave open is as in `model`.
+Result<KeyShape> ChooseShape(const NewVersionOptions& options, const Result<KeyShape>& model) {
+  if (!model.ok() && !options.bits) {
+    return Status(model.status().code(),
+                  Concat("cannot make a key like the present version (", model.status().message(),
+                         "); give --bits, or use `bireme key import`"));
+  }
+  const KeyShape like = model.ok() ? *model : KeyShape();
+  const Variant variant = options.variant.value_or(like.variant);
+  const size_t primes = options.primes.value_or(variant == like.variant ? like.primes : 0);
+  return KeyShape{.variant = variant, .bits = options.bits.value_or(like.bits), .primes = primes}
+      .WithDefaults();
+}
+
+Status CheckServable(Variant variant) {
+  if (variant == Variant::kStandard || variant == Variant::kMultiPower) return {};
+  return InvalidArgumentError("a server takes standard and multipower keys, and this one is ",
+                              NameOf(variant), "; use it with --key-file");
+}
+
+// A key that follows an encrypted one has its passphrase, unless the options say otherwise.
+Result<std::optional<SecretBytes>> ChoosePassphrase(const NewVersionOptions& options,
+                                                    const PassphraseSource& given,
+                                                    const std::optional<StoredKey>& present) {
+  if (options.no_encrypt) return std::optional<SecretBytes>();
+  if (options.encrypt || options.password_file) {
+    BIREME_ASSIGN_OR_RETURN(SecretBytes chosen, options.password_file
+                                                    ? given(options.name)
+                                                    : NewPassphrase(std::nullopt, options.name));
+    if (!chosen.empty()) return std::optional(std::move(chosen));
+    return InvalidArgumentError("the passphrase is empty, and would protect nothing; give one");
+  }
+  if (!present) return std::optional<SecretBytes>();
+  if (present->key.ok()) return present->passphrase;
+  return Status(present->key.status().code(),
+                Concat("the new version is encrypted if the present one is, but that cannot be "
+                       "opened (",
+                       present->key.status().message(),
+                       "); pass --password-file FILE, or --no-encrypt for a plain key"));
+}
+
+std::string_view ExtensionFor(ByteView file) {
+  if (IsJson(file)) return ".jwk";
+  if (IsPkcs12(file)) return ".p12";
+  return IsPem(file) ? ".pem" : ".key";
+}
+
+// A passphrase is kept beside the new key if one is kept beside the present key.
+Status AddVersion(const FolderEditor& folder, const NewVersionOptions& options,
+                  const FolderVersion& present, ByteView file,
+                  std::optional<SecretBytes> passphrase) {
+  NewVersion version{.file = file, .extension = ExtensionFor(file)};
+  if (options.store_password && !passphrase) {
+    return InvalidArgumentError("--store-password needs an encrypted key");
+  }
+  if (passphrase &&
+      (options.store_password || (!present.files.empty() && present.files[0].password_file))) {
+    passphrase->push_back('\n');
+    version.password_file = *passphrase;
+  }
+  BIREME_ASSIGN_OR_RETURN(const uint32_t number, folder.Add(options.name, version));
+  const std::string added = Concat(options.name, "/", number);
+  const Status printed = Print(added + "\n");
+  return printed.ok() ? printed : About(added + " was added", printed);
+}
+
+// A destroyed key may come back from a backup, but only under another name.
+Status CheckIsNew(const FolderEditor& folder, const NewVersionOptions& options,
+                  const PublicKey& key, const PassphraseSource& passphrase) {
+  for (const auto& [name, stored] : folder.contents().keys) {
+    for (const auto& [number, version] : stored.versions) {
+      const bool destroyed = !version.destroyed.empty();
+      if (destroyed ? name != options.name : version.files.empty()) continue;
+      const Result<PublicKey> other = PublicKeyOf(version, passphrase);
+      if (!other.ok()) {
+        if (name != options.name) continue;
+        Warn(Concat("cannot compare the key with ", name, "/", number, ": ",
+                    other.status().message()));
+      } else if (other->n == key.n) {
+        return AlreadyExistsError(
+            "this key is already ", name, "/", number,
+            destroyed ? ", which was destroyed; to restore it, import it under another name"
+                      : "; a key is kept once, so use that version");
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Status GenerateVersion(const NewVersionOptions& options, bool rotate) {
+  BIREME_RETURN_IF_ERROR(CheckFolderKeyName(options.name));
+  BIREME_ASSIGN_OR_RETURN(const FolderVersion present, FindPresentVersion(options, rotate));
+  const bool encryption_chosen = options.encrypt || options.no_encrypt || options.password_file;
+  const PassphraseSource given = PassphraseFrom(options.password_file);
+  std::optional<StoredKey> stored;
+  if (!present.files.empty() && (rotate || !encryption_chosen)) {
+    stored = StoredKey::Open(present.files[0], given);
+  }
+  BIREME_ASSIGN_OR_RETURN(const KeyShape shape,
+                          ChooseShape(options, rotate ? ShapeOf(present, stored) : KeyShape()));
+  BIREME_RETURN_IF_ERROR(CheckServable(shape.variant));
+  BIREME_RETURN_IF_ERROR(shape.CheckNew(options.weak));
+  BIREME_ASSIGN_OR_RETURN(const auto passphrase, ChoosePassphrase(options, given, stored));
+  BIREME_ASSIGN_OR_RETURN(const SecretBytes pem, GenerateKeyPem(shape, options.weak, passphrase));
+  if (const std::string reason = shape.ResearchReason(); !reason.empty()) Warn(reason);
+  BIREME_ASSIGN_OR_RETURN(const FolderEditor folder, OpenOrMake(options.folder));
+  return AddVersion(folder, options, present, pem, passphrase);
+}
+
+Status ImportVersion(const NewVersionOptions& options, const std::string& path) {
+  BIREME_RETURN_IF_ERROR(CheckFolderKeyName(options.name));
+  BIREME_ASSIGN_OR_RETURN(const SecretBytes file, ReadStart(path, kMaxImportBytes + 1));
+  if (file.size() > kMaxImportBytes) {
+    return InvalidArgumentError(path, " is over 1 MiB, too large to be a key; check the path");
+  }
+  const PassphraseSource given = PassphraseFrom(options.password_file);
+  std::optional<SecretBytes> passphrase;
+  const auto ask = [&](const std::string& name) {
+    Result<SecretBytes> answer = given(name);
+    if (answer.ok()) passphrase = *answer;
+    return answer;
+  };
+  BIREME_ASSIGN_OR_RETURN(const PrivateKey key, ParsePrivateKey(file, path, ask, options.weak));
+  BIREME_RETURN_IF_ERROR(CheckServable(key.shape().variant));
+  // A server makes this trial too, which shows that the primes are prime.
+  BIREME_ASSIGN_OR_RETURN(const auto engine, OpenEngine("portable", SystemRandom));
+  if (const auto tried = PreparedKey::Prepare(key, *engine); !tried.ok()) {
+    return About(path, tried.status());
+  }
+  for (const std::string& warning : key.warnings()) Warn(Concat(path, ": ", warning));
+
+  PassphraseSource known = options.password_file ? given : PassphraseWithoutPrompt(std::nullopt);
+  if (passphrase) known = [&](const std::string& /*key_file*/) { return *passphrase; };
+  BIREME_ASSIGN_OR_RETURN(const FolderVersion present, FindPresentVersion(options, false));
+  if (!passphrase && !options.no_encrypt && !present.files.empty() &&
+      StoredKey::Open(present.files[0], known).encrypted) {
+    return FailedPreconditionError("the present version is encrypted, and ", path,
+                                   " is not; import an encrypted file, or pass --no-encrypt");
+  }
+  BIREME_ASSIGN_OR_RETURN(const FolderEditor folder, OpenOrMake(options.folder));
+  BIREME_RETURN_IF_ERROR(CheckIsNew(folder, options, key.public_key(), known));
+  return AddVersion(folder, options, present, file, passphrase);
+}
+
+}  // namespace bireme::cli
