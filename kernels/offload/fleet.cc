@@ -96,7 +96,7 @@ Status Fleet::Run(std::vector<Share> shares) {
 Result<TableCache::Held> Fleet::BuildTables(const Key& key) {
   if (FullRows(key.set, key.layout.primes) == 0) return NoGpuError();
   BIREME_ASSIGN_OR_RETURN(const HostTables built, key.BuildTables());
-  const auto tables = std::make_shared<Tables>();
+  auto tables = std::make_shared<Tables>();
   Status failure = NoGpuError();
   for (CardState& state : states_) {
     if (!state.card->in_service || !state.card->Fastest(key.set)) continue;
@@ -190,7 +190,7 @@ void Fleet::Unload(CardState& state, const Plan& plan) {
 Status Fleet::NoteOutcome(CardState& state, const Status& outcome) {
   if (outcome.ok()) return {};
   Card& card = *state.card;
-  const Status named = About(Concat("GPU ", card.info().index), outcome);
+  Status named = About(Concat("GPU ", card.info().index), outcome);
   if (outcome.code() == Code::kUnavailable) return Retire(state, named.message());
   if (outcome.code() == Code::kInternal) {
     if (++card.void_launches >= kMostVoidLaunches) {

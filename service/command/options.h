@@ -149,7 +149,7 @@ inline CLI::Option* AddExponent(CLI::App& app, std::optional<Word>& exponent) {
 inline void AddAllowWeak(CLI::App& app, Weak& weak) {
   app.add_flag_callback(
       "--allow-weak", [&weak] { weak = Weak::kAllow; },
-      "Permit keys of 512 to 2047 bits, research keys and SHA-1 signatures");
+      "Permit short or easily factored keys, research keys and SHA-1 signatures");
 }
 
 // Returns the exit status if the program is to end here: after wrong usage, or after --help.

@@ -24,6 +24,13 @@ Status UnknownKeyError(std::string_view name, const KeyStore& keys, const Rights
                        known.empty() ? "none for this caller" : known);
 }
 
+void AddDigests(const Scheme& scheme, std::span<const PlainRequest::Item> items,
+                Record::Part& part) {
+  if (RightFor(scheme.method) == Right::kDecrypt) return;
+  if (scheme.signs()) part.hash = NameOf(scheme.hash);
+  for (const PlainRequest::Item& item : items) part.digests.push_back(item.input);
+}
+
 }  // namespace
 
 Result<const ServedKey*> Call::FindKey(std::string_view key_name, Right right) const {
@@ -65,9 +72,6 @@ Record Call::ToRecord(Code outcome) const {
     return record;
   }
 
-  const Scheme& scheme = plain->scheme;
-  const bool may_sign =
-      scheme.method != Method::kDecryptOaep && scheme.method != Method::kDecryptPkcs1;
   const auto code_of = [&](size_t i) {
     return outcome == Code::kOk ? request.operations[i].status.code() : outcome;
   };
@@ -87,9 +91,9 @@ Record Call::ToRecord(Code outcome) const {
     Record::Part& part = parts[{target.key->name, target.version->number, code}];
     part.fingerprint = target.version->fingerprint();
     part.count += end - start;
-    if (!may_sign || !target.key->policy.records_digests || code != Code::kOk) continue;
-    if (scheme.signs()) part.hash = NameOf(scheme.hash);
-    for (size_t i = start; i < end; ++i) part.digests.push_back(plain->items[i].input);
+    if (target.key->policy.records_digests && code == Code::kOk) {
+      AddDigests(plain->scheme, std::span(plain->items).subspan(start, end - start), part);
+    }
   }
   for (auto& [group, part] : parts) {
     std::tie(part.key, part.version, part.outcome) = group;

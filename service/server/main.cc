@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "service/base/process.h"
+#include "service/base/thread_starts.h"
 #include "service/command/options.h"
 #include "service/server/serve.h"
 
@@ -102,5 +103,6 @@ int Main(int argc, char** argv) {
 int main(int argc, char** argv) {
   bireme::ProtectSecretsInProcess();
   bireme::ExitWhenExhausted();
+  bireme::ExitWhenAThreadCannotStart();
   return bireme::Main(argc, argv);
 }

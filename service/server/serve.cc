@@ -48,7 +48,7 @@ class KeyFileSchedule {
  public:
   bool Changed(const Reloader& reloader) {
     constexpr std::chrono::seconds kLongestPause(10);
-    const Time start = std::chrono::steady_clock::now();
+    const auto start = std::chrono::steady_clock::now();
     if (start < next_look_) return false;
     const bool changed = reloader.KeysChanged();
     next_look_ = start + std::min<std::chrono::nanoseconds>(
@@ -57,7 +57,7 @@ class KeyFileSchedule {
   }
 
  private:
-  Time next_look_;
+  std::chrono::steady_clock::time_point next_look_;
 };
 
 // A server's parts, from when its keys are loaded.

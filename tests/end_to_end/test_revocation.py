@@ -1,5 +1,6 @@
 """Nothing holds up a revocation or a stop."""
 
+import contextlib
 import datetime
 import hashlib
 import os
@@ -21,7 +22,7 @@ def test_a_stalled_reader_of_the_log(site, key):
     reader = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
     site.configure(KEPT + REVOKED)
     with site.serve(under=["sh", "-c", f'exec "$@" 2>{pipe}', "sh"]) as server:
-        with pytest.raises(BlockingIOError):
+        with contextlib.suppress(BlockingIOError):
             while True:
                 os.write(reader, b"x")
         for name in ("one", "two"):

@@ -187,9 +187,7 @@ def main():
     }
 
     model = Model(sass.Build(given.build, given.objects))
-    print(
-        f"Modelled, in millions of operations a second: the mean of {len(cases)} cases, and their range"
-    )
+    print(f"Modelled, in millions of operations a second: mean and range of {len(cases)} cases")
     for bits, primes in KEYS:
         for kernel in model.kernels_for(bits, primes):
             if kernel.shape["kernel"] == "wgmma":

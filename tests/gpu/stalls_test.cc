@@ -28,7 +28,8 @@ class GpuStallsTest : public testing::Test {
   std::vector<Status> RunCallers(const Root& root) {
     std::vector<std::future<std::vector<Status>>> callers(12);
     for (auto& caller : callers) {
-      caller = std::async(std::launch::async, [&] { return RunRows({{root, key_}}, 4); });
+      caller =
+          std::async(std::launch::async, [&] { return RunRows({{.root = root, .key = key_}}, 4); });
     }
     std::vector<Status> failures;
     for (auto& caller : callers) std::ranges::copy(caller.get(), std::back_inserter(failures));

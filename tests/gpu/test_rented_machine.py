@@ -94,7 +94,8 @@ class TestWithStandIns:
             "build/bin/gpu-check": f"""case $* in
                 shapes) exec {BUILD}/tests/gpu-check shapes ;;
                 {gpu_check}
-                headline*) sleep 0.3; echo 'and chose: wgmma-1024-w2-scan | 2048/2 | right |' ;; esac""",
+                headline*) sleep 0.3
+                    echo 'and chose: wgmma-1024-w2-scan | 2048/2 | right |' ;; esac""",
             "build/kernels/CMakeFiles/bireme_gpu.dir/gpu/cuda_kernels.cu.o": "",
             "build/kernels/CMakeFiles/bireme_gpu.dir/gpu/cuda_device.cu.o": "",
         }

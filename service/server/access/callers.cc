@@ -22,7 +22,10 @@ Callers::Callers(const std::map<std::string, CallerSettings>& settings, const Ca
 }
 
 Result<const Caller*> Callers::Authenticate(const Peer& peer, const ClientTrust* trust) const {
-  if (anyone_) return ByUser(peer.connection->user);
+  if (anyone_) {
+    BIREME_RETURN_IF_ERROR(CheckUser(peer.connection->user));
+    return &*anyone_;
+  }
   if (peer.authorization) return ByToken(*peer.authorization);
   if (trust != nullptr && !peer.certificate.empty()) return ByCertificate(peer, *trust);
   return UnauthenticatedError("this server serves only its callers; give a token",
@@ -52,8 +55,8 @@ std::vector<Change> Callers::ChangesSince(const Callers& before) const {
   return changes;
 }
 
-Result<const Caller*> Callers::ByUser(std::optional<uid_t> user) const {
-  if (local_users_ == LocalUsers::kAll || user == own_user_ || user == 0U) return &*anyone_;
+Status Callers::CheckUser(std::optional<uid_t> user) const {
+  if (local_users_ == LocalUsers::kAll || user == own_user_ || user == 0U) return {};
   return PermissionDeniedError(
       "this server serves only its own user and root, and ",
       user ? Concat("you are user ", *user) : "the system does not say who you are",

@@ -44,7 +44,7 @@ class Callers {
   std::vector<Change> ChangesSince(const Callers& before) const;
 
  private:
-  Result<const Caller*> ByUser(std::optional<uid_t> user) const;
+  Status CheckUser(std::optional<uid_t> user) const;
   Result<const Caller*> ByToken(std::string_view authorization) const;
   Result<const Caller*> ByCertificate(const Peer& peer, const ClientTrust& trust) const;
 

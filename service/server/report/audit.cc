@@ -164,16 +164,17 @@ bool AuditLog::HasItsName() const {
 bool AuditLog::FollowRotation() {
   if (HasItsName()) return true;
   Result<Descriptor> fresh = OpenFile(path_);
-  const int cause = errno;
   if (fresh.ok()) {
     file_ = *std::move(fresh);
-    torn_ = false;
-  } else if (!rotation_failed_ && !IsDeleted()) {
+    torn_ = rotation_failed_ = false;
+    return true;
+  }
+  const int cause = errno;
+  if (!std::exchange(rotation_failed_, true) && !IsDeleted()) {
     LogError(fresh.status().message() + "; going on with the file that was open");
   }
-  rotation_failed_ = !fresh.ok();
   errno = cause;
-  return !rotation_failed_;
+  return false;
 }
 
 void AuditLog::Maintain() {

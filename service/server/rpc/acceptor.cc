@@ -25,7 +25,7 @@ Status Acceptor::MakeRoomFor(size_t connections) {
   if (limit.rlim_cur >= needed) return {};
   limit.rlim_cur = std::min<rlim_t>(needed, limit.rlim_max);
   if (setrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur == needed) return {};
-  const Status shortage = FailedPreconditionError(
+  Status shortage = FailedPreconditionError(
       "the process may open only ", limit.rlim_max, " files, but ", connections,
       " connections need ", needed, "; raise `ulimit -n`, or lower limits.connections");
   if (limit.rlim_max < kFewestDescriptors) return shortage;

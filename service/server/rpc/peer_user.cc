@@ -54,15 +54,15 @@ std::optional<uid_t> AskThroughNetlink(const TcpEnd& peer, const TcpEnd& own) {
   struct {
     nlmsghdr header;
     inet_diag_req_v2 body;
-  } request = {{.nlmsg_len = sizeof request,
-                .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-                .nlmsg_flags = NLM_F_REQUEST},
-               {.sdiag_family = AF_INET6,
-                .sdiag_protocol = IPPROTO_TCP,
-                .idiag_states = ~0U,
-                .id = {.idiag_sport = peer.port,
-                       .idiag_dport = own.port,
-                       .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
+  } request = {.header = {.nlmsg_len = sizeof request,
+                          .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                          .nlmsg_flags = NLM_F_REQUEST},
+               .body = {.sdiag_family = AF_INET6,
+                        .sdiag_protocol = IPPROTO_TCP,
+                        .idiag_states = ~0U,
+                        .id = {.idiag_sport = peer.port,
+                               .idiag_dport = own.port,
+                               .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
   std::memcpy(request.body.id.idiag_src, peer.words.data(), sizeof peer.words);
   std::memcpy(request.body.id.idiag_dst, own.words.data(), sizeof own.words);
   struct {

@@ -63,14 +63,7 @@ void KeyLoader::Begin(const KeyTable& plan, const std::optional<std::string>& pa
   const auto passphrases = std::make_shared<Passphrases>();
   const std::scoped_lock lock(mutex_);
   tasks_.clear();
-  for (auto& [id, version] : versions_) {
-    const VersionSettings* const settings = FindInPlan(plan, id.first, id.second);
-    if (settings == nullptr || settings->disabled) {
-      version.loaded = {.public_part = version.loaded.public_part};
-    }
-    version.wanted.reset();
-    version.problem = {};
-  }
+  ForgetUnplanned(plan);
   for (const auto& [name, key] : plan) {
     for (const auto& [number, settings] : key.versions) {
       Version& version = versions_[{name, number}];
@@ -89,6 +82,17 @@ void KeyLoader::Begin(const KeyTable& plan, const std::optional<std::string>& pa
     }
   }
   changed_.notify_all();
+}
+
+void KeyLoader::ForgetUnplanned(const KeyTable& plan) {
+  for (auto& [id, version] : versions_) {
+    const VersionSettings* const settings = FindInPlan(plan, id.first, id.second);
+    if (settings == nullptr || settings->disabled) {
+      version.loaded = {.public_part = version.loaded.public_part};
+    }
+    version.wanted.reset();
+    version.problem = {};
+  }
 }
 
 void KeyLoader::RunTasks(std::unique_lock<std::mutex>& lock) {

@@ -52,6 +52,8 @@ class KeyLoader {
     ServerPhase phase;
   };
 
+  // These three require the lock.
+  void ForgetUnplanned(const KeyTable& plan);
   bool loaded() const { return tasks_.empty() && running_ == 0; }
   void RunTasks(std::unique_lock<std::mutex>& lock);
 

@@ -92,7 +92,8 @@ KeyStore::Map KeySource::Withdraw(const KeyStore& served) const {
     for (KeyVersion& version : key.versions) {
       if (settings.versions.at(version.number).disabled) version.key.reset();
     }
-    if (settings.primary && key.Choose(settings.primary).ok()) key.primary = *settings.primary;
+    const uint32_t wanted = settings.primary.value_or(key.primary);
+    if (key.Choose(wanted).ok()) key.primary = wanted;
     if (!key.Choose(key.primary).ok()) key.primary = 0;
     if (key.versions.empty()) keys.erase(name);
   }

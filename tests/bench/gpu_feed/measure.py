@@ -84,7 +84,7 @@ class Bench:
         return pb.SignBatchRequest(items=items), self.many_keys[numbers[-1]]
 
     def mixed_100_keys(self):
-        """The stock clients give a call one key, so this one keeps in flight what the server asks."""
+        """Our clients give a call one key, so this keeps in flight what the server asks."""
         batches = [self.mixed_batch(100, i * BATCH) for i in range(25)]
         requests = [request.SerializeToString() for request, _ in batches]
         with self.serve("--key-dir", self.folder / "100-keys") as server:

@@ -34,7 +34,7 @@ struct Job {
 template <int kRegisters>
 __device__ uint32_t RunChains([[maybe_unused]] const Job& job,
                               [[maybe_unused]] const uint32_t* matrix) {
-  uint32_t d[kRegisters] = {};
+  uint32_t d[kRegisters] = {};  // NOLINT(misc-const-correctness): wgmma writes it.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   const uint64_t address = __cvta_generic_to_shared(matrix) >> 4 & 0x3FFF;
   const uint64_t plain = uint64_t{8} << 16 | uint64_t{80} << 32;
@@ -58,6 +58,7 @@ __device__ uint32_t RunChains([[maybe_unused]] const Job& job,
 }
 
 template <Probe kProbe>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): each probe compiles to one branch.
 __device__ uint32_t RunProbe(const Job& job, const uint32_t* shared) {
   uint32_t x[kIndependent][4];
   BIREME_UNROLLED for (int i = 0; i < 4 * kIndependent; ++i) x[i / 4][i % 4] =
@@ -70,7 +71,7 @@ __device__ uint32_t RunProbe(const Job& job, const uint32_t* shared) {
       reinterpret_cast<const uint4*>(job.far + blockIdx.x * kL2Words) + thread;
   BIREME_ROLLED for (int turn = 0; turn < job.probe_turns; ++turn) {
     BIREME_UNROLLED for (int i = 0; i < kRepeats * kIndependent; ++i) {
-      uint32_t (&v)[4] = x[i % kIndependent];
+      auto& v = x[i % kIndependent];
       const uint32_t other = x[(i + kIndependent / 2) % kIndependent][0];
       if constexpr (kProbe == Probe::kImad) v[0] = v[0] * y + v[1];
       if constexpr (kProbe == Probe::kHigh) v[0] = __umulhi(v[0], y);
@@ -215,6 +216,7 @@ Status PrintAll(const Pipes& pipes, bool wgmma) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): commands.h declares it, and is not for nvcc.
 Status TimePipes(const gpu::DeviceInfo& device, bool quick) {
   void* memory = nullptr;
   BIREME_RETURN_IF_ERROR(
