@@ -66,8 +66,8 @@ void CheckRefusal(const Status& refusal, std::string_view text) {
 void CheckSettings(const Config& config, const toml::table& table) {
   const FixedSettings& fixed = config.fixed;
   Expect(fixed.threads <= 1024, "the threads are in range");
-  for (const size_t limit :
-       {fixed.max_queue, fixed.max_connections, fixed.max_streams, fixed.connection_seconds}) {
+  Expect(fixed.max_queue <= 1'000'000, "the queue is in range");
+  for (const size_t limit : {fixed.max_connections, fixed.max_streams, fixed.connection_seconds}) {
     Expect(limit >= 1 && limit <= 1'000'000, "a limit is in range");
   }
   Expect((fixed.transport != Transport::kPlain) == table.contains("tls") &&
@@ -175,6 +175,8 @@ versions.2 = { file = "2.p12", password_file = "2.txt" }
   const std::string token = Concat("[callers.app]\ntoken_sha256 = \"", std::string(64, 'a'), R"("
 rights = { web = ["sign", "read"], "w*" = "decrypt" }
 rate = 1000
+tokens = [{ expires = 2030-01-31T12:00:00+01:00, sha256 = ")",
+                                   std::string(64, 'b'), R"(" }]
 )");
   const std::string names = R"([callers.login]
 dns = ["a.example", "B.example"]

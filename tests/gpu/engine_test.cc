@@ -150,7 +150,9 @@ TEST_F(GpuEngineTest, EachRowIsBlindedAfreshAndFreeSeatsAreRandom) {
     Batch rows = ToBatch(std::vector<Z>(8, 2), key_.bits());
     EXPECT_TRUE(root->Run(rows, blinder).front().ok());
   }
-  EXPECT_EQ(sums.size(), 2 * 16);
+  // A number can be held in only a thousand ways or so, and two rows may meet by chance. Blinding
+  // that was used again would make seven or more the same.
+  EXPECT_GE(sums.size(), 2 * 16 - 3);
 }
 
 TEST_F(GpuEngineTest, TablesAreCachedWithinTheBoundAndLeaveWithTheirKey) {

@@ -85,6 +85,9 @@ TEST_P(ShapeTest, LessSharedMemoryGivesTheSameResults) {
   for (const int near : {0, 1}) {
     gpu::DeviceInfo info = gpu::EmulatedHopper();
     info.shared_words = shape().SharedWordsFor(/*warp_count=*/1, near);
+    // A shape whose entries in shared memory are fixed is not offered to such a card.
+    ASSERT_EQ(offload::Fits(GetParam(), info), shape().near <= 0);
+    if (shape().near > 0) continue;
     card_ = Must(Card::Open(gpu::MakeEmulatedDevice(info), /*pipes=*/1));
     ExpectRoots(QuickKey());
   }
@@ -99,8 +102,10 @@ INSTANTIATE_TEST_SUITE_P(On, ShapeTest, testing::Range<int>(0, gpu::kShapes.size
 
 TEST(ShapesTest, EachCardGetsTheShapesThatItsSharedMemoryAllows) {
   const auto sets = [](gpu::Kernel kernel, int architecture, int kibibytes) {
-    const gpu::DeviceInfo info{
-        .architecture = architecture, .shared_words = 256 * kibibytes, .wgmma = architecture == 90};
+    const gpu::DeviceInfo info{.architecture = architecture,
+                               .shared_words = 256 * kibibytes,
+                               .max_warps = 32,
+                               .wgmma = architecture == 90};
     std::vector<int> fitting;
     for (int set = 0; set < 4; ++set) {
       if (!offload::Candidates(kernel, set, info).empty())
