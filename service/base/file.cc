@@ -30,8 +30,8 @@ Status SystemError(std::string_view action, std::string_view path) {
 }
 
 Status ReadInPieces(const std::string& path, const std::function<bool(ByteView)>& consume) {
-  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const std::string name = path == "-" ? "standard input" : path;
+  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.valid()) return SystemError("read", name);
   SecretBytes buffer(size_t{1} << 16);
   while (true) {

@@ -1,11 +1,13 @@
 #include "service/base/process.h"
 
 #include <cxxabi.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <openssl/crypto.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -24,6 +26,16 @@
 
 namespace bireme {
 namespace {
+
+// The first files that a program opens would take the numbers of its closed standard descriptors,
+// and receive what it prints. Each stand-in is open the wrong way round, so that its use still
+// fails. This runs before main, in every program that has this file.
+[[gnu::constructor]] void OccupyClosedStandardDescriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    const int mode = descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY;
+    if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", mode) != descriptor) std::_Exit(1);
+  }
+}
 
 void* Allocate(size_t size, const char* /*file*/, int /*line*/) { return std::malloc(size); }
 
