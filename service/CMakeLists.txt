@@ -11,7 +11,8 @@ bireme_library(keys
   keys/recognise.cc keys/strength.cc keys/weak_numbers.cc
   keys/forms/contents.cc keys/forms/der.cc keys/forms/encryption.cc keys/forms/json.cc
   keys/forms/openssh.cc keys/forms/other_forms.cc keys/forms/pem.cc keys/forms/pkcs12.cc
-  keys/forms/secret_json.cc keys/forms/text.cc keys/forms/variant_form.cc
+  keys/forms/public_blocks.cc keys/forms/secret_json.cc keys/forms/text.cc
+  keys/forms/variant_form.cc
   USES bireme_padding fmt::fmt nlohmann_json::nlohmann_json)
 bireme_unity(bireme_keys)
 

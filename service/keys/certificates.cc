@@ -24,9 +24,28 @@ bool IsFor(const PublicKey& key, const X509& certificate) {
   return certified.ok() && certified->n == key.n && certified->e == key.e;
 }
 
-bool Issued(X509* issuer, X509* subject) { return X509_check_issued(issuer, subject) == X509_V_OK; }
-
 }  // namespace
+
+bool Issued(X509& issuer, X509& subject) {
+  return X509_check_issued(&issuer, &subject) == X509_V_OK;
+}
+
+Status CheckMayEncrypt(ByteView certificate) {
+  const auto decoded = FromDer<X509_free>(d2i_X509, certificate);
+  const std::string name = "the certificate " + SubjectOf(certificate);
+  // Without the extension, every usage is allowed (RFC 5280, section 4.2.1.3).
+  if ((X509_get_key_usage(decoded.get()) & (KU_KEY_ENCIPHERMENT | KU_DATA_ENCIPHERMENT)) == 0) {
+    return InvalidArgumentError(name, " has a key usage that forbids encryption; give one that ",
+                                "allows keyEncipherment");
+  }
+  // `openssl req -x509` marks all that it makes as an authority's, so that alone tells nothing.
+  const uint32_t flags = X509_get_extension_flags(decoded.get());
+  if ((flags & EXFLAG_CA) != 0 && (flags & EXFLAG_SI) == 0) {
+    return InvalidArgumentError(name, " is an intermediate authority's; give the certificate of ",
+                                "the key that is to decrypt");
+  }
+  return {};
+}
 
 Bytes DerOf(const X509& certificate) {
   const OwnedBio out(BIO_new(BIO_s_mem()));
@@ -80,8 +99,8 @@ std::vector<Bytes> ChainFor(const PublicKey& key, std::span<const Bytes> certifi
     const OwnedCertificate last = std::move(*next);
     unused.erase(next);
     chain.push_back(DerOf(*last));
-    if (Issued(last.get(), last.get())) break;
-    next = std::ranges::find_if(unused, [&](auto& one) { return Issued(one.get(), last.get()); });
+    if (Issued(*last, *last)) break;
+    next = std::ranges::find_if(unused, [&](auto& one) { return Issued(*one, *last); });
   }
   return chain;
 }

@@ -15,6 +15,12 @@ using OwnedCertificate = Owned<X509, X509_free>;
 
 Bytes DerOf(const X509& certificate);
 
+// By their names and key identifiers. No signature is checked.
+bool Issued(X509& issuer, X509& subject);
+
+// Fails if the certificate says that its key is not to be encrypted to. Requires: it is DER.
+Status CheckMayEncrypt(ByteView certificate);
+
 // Reads the certificates in PEM text, or one in DER. Fails if there is none, or one is damaged.
 Result<std::vector<OwnedCertificate>> ParseCertificates(ByteView file);
 Result<std::vector<OwnedCertificate>> ReadCertificates(const std::string& path);

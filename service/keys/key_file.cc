@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "service/base/file.h"
+#include "service/keys/certificates.h"
 #include "service/keys/forms/der.h"
 #include "service/keys/forms/json.h"
 #include "service/keys/forms/openssh.h"
@@ -34,11 +35,14 @@ Result<KeyContents> ReadAnyForm(ByteView file, const AskPassphrase& ask) {
   return key ? KeyContents::From(*key) : ExplainUnreadableKey(file);
 }
 
-Result<PublicKey> ReadAnyPublicForm(ByteView file) {
-  if (IsJson(file)) return ReadPublicJson(file);
-  if (IsSshLine(file)) return ReadSshLine(file);
-  const OwnedKey key = IsPem(file) ? DecodePublicPem(file) : DecodePublicKey(file);
-  return key ? RsaPublicKeyOf(*key) : NoPublicKeyError();
+Result<CertifiedKey> ReadAnyPublicForm(ByteView file) {
+  if (IsJson(file) || IsSshLine(file)) {
+    BIREME_ASSIGN_OR_RETURN(PublicKey key, IsJson(file) ? ReadPublicJson(file) : ReadSshLine(file));
+    return CertifiedKey{.key = std::move(key)};
+  }
+  if (IsPem(file)) return ReadPublicBlocks(PublicBlocksOf(file));
+  const SecretBytes der(file.begin(), file.end());
+  return ReadPublicBlocks({&der, 1});
 }
 
 Result<PrivateKey> Parse(ByteView file, const AskPassphrase& ask, Weak weak) {
@@ -49,11 +53,12 @@ Result<PrivateKey> Parse(ByteView file, const AskPassphrase& ask, Weak weak) {
   return key;
 }
 
-Result<PublicKey> ParsePublic(ByteView file, Weak weak) {
-  BIREME_ASSIGN_OR_RETURN(PublicKey result, ReadAnyPublicForm(Unwrap(file)));
-  BIREME_RETURN_IF_ERROR(CheckKeyBits(result.bits, weak));
-  if (result.n.back() % 2 == 0 || result.e.back() % 2 == 0 || result.e == Bytes{1} ||
-      result.e.size() > result.n.size()) {
+Result<CertifiedKey> ParsePublic(ByteView file, Weak weak) {
+  BIREME_ASSIGN_OR_RETURN(CertifiedKey result, ReadAnyPublicForm(Unwrap(file)));
+  const PublicKey& key = result.key;
+  BIREME_RETURN_IF_ERROR(CheckKeyBits(key.bits, weak));
+  if (key.n.back() % 2 == 0 || key.e.back() % 2 == 0 || key.e == Bytes{1} ||
+      key.e.size() > key.n.size()) {
     return DamagedKeyError("its modulus or its exponent cannot be those of an RSA key");
   }
   return result;
@@ -76,6 +81,14 @@ Result<SecretBytes> ReadKeyFile(const std::string& path) {
                                 ": the file is over 1 MiB, too large to be a key; check the path");
   }
   return file;
+}
+
+Result<CertifiedKey> ReadCertifiedKey(const std::string& path, Weak weak) {
+  BIREME_ASSIGN_OR_RETURN(const SecretBytes file, ReadKeyFile(path));
+  Result<CertifiedKey> key = ParsePublic(file, weak);
+  ERR_clear_error();
+  if (!key.ok()) return About(path, key.status());
+  return key;
 }
 
 }  // namespace
@@ -111,11 +124,16 @@ Result<PrivateKey> ReadPrivateKey(const std::string& path, const PassphraseSourc
 }
 
 Result<PublicKey> ReadPublicKey(const std::string& path, Weak weak) {
-  BIREME_ASSIGN_OR_RETURN(const SecretBytes file, ReadKeyFile(path));
-  Result<PublicKey> key = ParsePublic(file, weak);
-  ERR_clear_error();
-  if (!key.ok()) return About(path, key.status());
-  return key;
+  BIREME_ASSIGN_OR_RETURN(CertifiedKey read, ReadCertifiedKey(path, weak));
+  return std::move(read.key);
+}
+
+Result<CertifiedKey> ReadEncryptionKey(const std::string& path) {
+  BIREME_ASSIGN_OR_RETURN(CertifiedKey read, ReadCertifiedKey(path, Weak::kAllow));
+  Status fit = CheckModulusVarTime(read.key.n);
+  if (fit.ok() && !read.certificate.empty()) fit = CheckMayEncrypt(read.certificate);
+  if (!fit.ok()) return About(path, fit);
+  return read;
 }
 
 }  // namespace bireme

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "service/keys/forms/public_blocks.h"
 #include "service/keys/passphrase.h"
 #include "service/keys/private_key.h"
 
@@ -27,7 +28,11 @@ Result<PrivateKey> ReadPrivateKey(const std::string& path, const PassphraseSourc
                                   Weak weak);
 
 // Reads a SubjectPublicKeyInfo, a PKCS #1 public key or a certificate, as PEM or DER; or a public
-// JWK, or an ssh line.
+// JWK, or an ssh line. Of a chain of certificates, it takes the leaf.
 Result<PublicKey> ReadPublicKey(const std::string& path, Weak weak);
+
+// The same, for a key to encrypt to. Also refuses one whose ciphertexts nobody or anybody could
+// open, and one whose certificate is for another purpose. Its length is for the caller to judge.
+Result<CertifiedKey> ReadEncryptionKey(const std::string& path);
 
 }  // namespace bireme

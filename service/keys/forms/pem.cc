@@ -124,11 +124,12 @@ Result<KeyContents> ReadPem(ByteView file, const AskPassphrase& ask) {
   return contents;
 }
 
-OwnedKey DecodePublicPem(ByteView file) {
+std::vector<SecretBytes> PublicBlocksOf(ByteView file) {
+  std::vector<SecretBytes> found;
   for (const Block& block : BlocksOf(file)) {
-    if (block.IsPublic()) return block.data ? DecodePublicKey(*block.data) : nullptr;
+    if (block.IsPublic()) found.push_back(block.data.value_or(SecretBytes()));
   }
-  return nullptr;
+  return found;
 }
 
 int SupplyPassphrase(char* out, int room, int /*encrypting*/, void* passphrase) {

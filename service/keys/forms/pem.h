@@ -10,8 +10,8 @@ bool IsPem(ByteView file);
 // Reads the first private key, and all certificates.
 Result<KeyContents> ReadPem(ByteView file, const AskPassphrase& ask);
 
-// Decodes the first public key or certificate. Null if there is none.
-OwnedKey DecodePublicPem(ByteView file);
+// The DER of each public key and certificate. That of a damaged one is empty.
+std::vector<SecretBytes> PublicBlocksOf(ByteView file);
 
 // For libcrypto's PEM functions, which would otherwise ask on the terminal. `passphrase` points to
 // SecretBytes.
