@@ -91,23 +91,27 @@ SecretBytes Digest(Hash hash, std::initializer_list<ByteView> parts) {
 
 void Digest(Hash hash, std::initializer_list<ByteView> parts, std::span<uint8_t> digest) {
 #ifndef OPENSSL_NO_DEPRECATED_3_0
-  // A PSS encoding takes eight short digests, and EVP spends longer on starting one than on
-  // hashing.
+  // A padding takes many short digests, and EVP spends longer on starting one than on hashing.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-  if (hash == Hash::kSha256) {
-    SHA256_CTX state;
-    SHA256_Init(&state);
-    for (const ByteView part : parts) SHA256_Update(&state, part.data(), part.size());
-    SHA256_Final(digest.data(), &state);
+  const auto directly = [&]<class State>(int (*start)(State*), auto add, auto finish) {
+    State state;
+    start(&state);
+    for (const ByteView part : parts) add(&state, part.data(), part.size());
+    finish(digest.data(), &state);
     Wipe(&state, sizeof state);
-    return;
-  }
+  };
+  if (hash == Hash::kSha1) directly(SHA1_Init, SHA1_Update, SHA1_Final);
+  if (hash == Hash::kSha224) directly(SHA224_Init, SHA224_Update, SHA224_Final);
+  if (hash == Hash::kSha256) directly(SHA256_Init, SHA256_Update, SHA256_Final);
+  if (hash == Hash::kSha384) directly(SHA384_Init, SHA384_Update, SHA384_Final);
+  if (hash == Hash::kSha512) directly(SHA512_Init, SHA512_Update, SHA512_Final);
 #pragma GCC diagnostic pop
-#endif
+#else
   Hasher hasher(hash);
   for (const ByteView part : parts) hasher.Add(part);
   hasher.Finish(digest);
+#endif
 }
 
 SecretBytes HmacSha256(ByteView key, std::initializer_list<ByteView> parts) {

@@ -1,6 +1,7 @@
 #include "service/padding/oaep.h"
 
 #include <algorithm>
+#include <array>
 
 namespace bireme {
 
@@ -38,6 +39,41 @@ std::optional<SecretBytes> DecodeOaep(std::span<uint8_t> block, ByteView label_h
   if (!Declassify(IsZero(difference) & Equal(marker, 1))) return std::nullopt;
   const ByteView message = data.subspan(Declassify(start));
   return SecretBytes(message.begin(), message.end());
+}
+
+Choice ResemblesOaep(ByteView block, Hash hash, Hash mgf1_hash) {
+  constexpr size_t kConvincingZeros = 7;
+  static const auto no_labels = [] {
+    std::array<SecretBytes, kHashes.size()> digests;
+    for (const Hash one : kHashes) digests[static_cast<size_t>(one)] = Digest(one, {});
+    return digests;
+  }();
+  const SecretBytes& no_label = no_labels[static_cast<size_t>(hash)];
+  const size_t size = no_label.size();
+  if (block.size() < MinOaepBytes(hash) + kConvincingZeros) return Choice::False();
+
+  // Only the seed, the label's hash and the first zeros are unmasked.
+  std::array<uint8_t, 2 * size_t{EVP_MAX_MD_SIZE} + kConvincingZeros> start{};
+  std::ranges::copy(block.subspan(1, 2 * size + kConvincingZeros), start.begin());
+  const std::span<uint8_t> seed = std::span(start).first(size);
+  const std::span<uint8_t> data = std::span(start).subspan(size, size + kConvincingZeros);
+  XorWithMgf1(mgf1_hash, block.subspan(1 + size), seed);
+  XorWithMgf1(mgf1_hash, seed, data);
+
+  Word difference = 0;
+  for (size_t i = 0; i < size; ++i) difference |= data[i] ^ no_label[i];
+  Word fill = 0;
+  for (const uint8_t byte : data.subspan(size)) fill |= byte;
+  Wipe(start.data(), start.size());
+  return IsZero(block[0]) & (IsZero(difference) | IsZero(fill));
+}
+
+Choice ResemblesOaep(ByteView block) {
+  Choice any = Choice::False();
+  for (const Hash hash : kHashes) {
+    for (const Hash mgf1_hash : kHashes) any |= ResemblesOaep(block, hash, mgf1_hash);
+  }
+  return any;
 }
 
 }  // namespace bireme

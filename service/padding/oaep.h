@@ -22,4 +22,11 @@ void EncodeOaep(ByteView message, ByteView label_hash, Hash mgf1_hash, ByteView 
 std::optional<SecretBytes> DecodeOaep(std::span<uint8_t> block, ByteView label_hash,
                                       Hash mgf1_hash);
 
+// Whether the block was padded with these hashes, under no label or under one that is not known. A
+// label shows only by the zeros after it, so one is missed if the message all but fills the block.
+// A random block passes once in 2^63.
+Choice ResemblesOaep(ByteView block, Hash hash, Hash mgf1_hash);
+// The same, with any pair of hashes.
+Choice ResemblesOaep(ByteView block);
+
 }  // namespace bireme

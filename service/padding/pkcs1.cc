@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "service/padding/oaep.h"
+
 namespace bireme {
 namespace {
 
@@ -100,10 +102,17 @@ std::optional<SecretBytes> DecodePkcs1MessageExplicitly(ByteView block,
                                                         std::optional<size_t> length) {
   auto [valid, real_length] = Examine(block);
   if (length) valid &= Equal(real_length, *length);
+  valid &= !ResemblesOaep(block);
   // Public: the caller is told whether decryption failed, and receives the message if not.
   if (!Declassify(valid)) return std::nullopt;
   const ByteView message = block.last(Declassify(real_length));
   return SecretBytes(message.begin(), message.end());
+}
+
+std::optional<size_t> Pkcs1MessageLength(ByteView block) {
+  const auto [valid, length] = Examine(block);
+  // Public: the caller asks for just these.
+  return Declassify(valid) ? std::optional<size_t>(Declassify(length)) : std::nullopt;
 }
 
 }  // namespace bireme

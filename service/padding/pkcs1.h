@@ -21,9 +21,12 @@ void EncodePkcs1Signature(Hash hash, ByteView digest, std::span<uint8_t> block);
 SecretBytes DecodePkcs1Message(ByteView block, ByteView ciphertext, ByteView exponent_hash);
 
 // The same with explicit rejection: nothing, if the padding is bad or the message is not of the
-// `length` given. That is Bleichenbacher's oracle, so whoever made the ciphertext must never learn
-// the outcome.
+// `length` given; or if the block is also OAEP, of whose blocks one in 420 has this padding too.
+// That is Bleichenbacher's oracle, so whoever made the ciphertext must never learn the outcome.
 std::optional<SecretBytes> DecodePkcs1MessageExplicitly(ByteView block,
                                                         std::optional<size_t> length);
+
+// The length of the message, if the block has this padding. It is the same oracle.
+std::optional<size_t> Pkcs1MessageLength(ByteView block);
 
 }  // namespace bireme
