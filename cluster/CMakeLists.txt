@@ -4,16 +4,18 @@ find_package(simdjson REQUIRED)
 find_library(XXHASH xxhash REQUIRED)
 
 bireme_library(records
-  records/checksum.cc records/codec.cc records/compression.cc records/cutter.cc records/detect.cc
-  records/detect_table.cc records/expectation.cc records/hashed_file.cc records/json_line.cc
-  records/layout.cc records/rejects.cc records/rows.cc records/source.cc records/table.cc
+  records/answer.cc records/checksum.cc records/codec.cc records/compression.cc records/counts.cc
+  records/cutter.cc records/detect.cc records/detect_table.cc records/expectation.cc
+  records/foreign.cc records/hashed_file.cc records/json_line.cc records/jwe_header.cc
+  records/layout.cc records/message_text.cc records/other_values.cc records/record.cc
+  records/rejects.cc records/rows.cc records/shaped.cc records/source.cc records/table.cc
   records/utf16.cc records/value.cc
   USES bireme_padding ZLIB::ZLIB zstd::libzstd_shared simdjson::simdjson ${XXHASH})
 
 bireme_library(job
-  job/calculator.cc job/folder.cc job/inputs.cc job/inspect.cc job/jwe.cc job/keyring.cc
-  job/manifest.cc job/part.cc job/plan.cc job/progress.cc job/settings.cc job/stored.cc
-  job/wrapper.cc
+  job/calculator.cc job/draw.cc job/folder.cc job/inputs.cc job/inspect.cc job/jwe.cc job/keyring.cc
+  job/leftovers.cc job/lock.cc job/manifest.cc job/part.cc job/plan.cc job/probe.cc job/progress.cc
+  job/review.cc job/sample.cc job/settings.cc job/stored.cc job/upgrade.cc job/wrapper.cc
   USES bireme_engines bireme_records bireme_rsa nlohmann_json::nlohmann_json)
 
 bireme_library(ranks

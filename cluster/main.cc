@@ -1,9 +1,10 @@
 // bireme-job, which `bireme job` executes: its command line and its signals.
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 
 #include "cluster/job/inspect.h"
-#include "cluster/job/settings.h"
+#include "cluster/job/manifest.h"
 #include "cluster/ranks/budget.h"
 #include "cluster/ranks/run.h"
 #include "service/base/process.h"
@@ -25,6 +26,38 @@ void StopOnSignals() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
+bool IsUrl(std::string_view path) {
+  const size_t scheme = path.find("://");
+  return scheme != std::string_view::npos && scheme > 0 && path.find('/') == scheme + 1;
+}
+
+RejectLimit ParseRejectLimit(const std::string& text) {
+  if (const std::optional<size_t> rows = ParseDecimal(text)) return {.rows = *rows, .percent = 0};
+  double percent = -1;
+  const char* const end = text.data() + text.size();
+  const char* const stop = std::from_chars(text.data(), end, percent, std::chars_format::fixed).ptr;
+  if (std::string_view(stop, end) == "%" && percent >= 0 && percent <= 100) {
+    return {.rows = 0, .percent = percent};
+  }
+  throw CLI::ValidationError("--max-rejects takes a number of rows, or a share from 0% to 100%");
+}
+
+char ParseDelimiter(const std::string& text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text.size() == 1 && std::isalnum(static_cast<unsigned char>(text[0])) == 0 &&
+      text.find_first_of("\"\\\r\n ") == std::string::npos) {
+    return text[0];
+  }
+  throw CLI::ValidationError("--delimiter takes `tab`, or one character of punctuation");
+}
+
+// A complete job's own two files are among those that `out/*` names.
+bool IsJobsOwnFile(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return (path.filename() == kManifestName || path.filename() == kRejectsName) &&
+         std::filesystem::exists(path.parent_path() / kManifestName, unknown);
+}
+
 void CheckJob(const Job& job) {
   const auto require = [](bool holds, const char* message) {
     if (!holds) throw CLI::ValidationError(message);
@@ -33,13 +66,25 @@ void CheckJob(const Job& job) {
           "with several keys, --key-column must say which each row needs");
   require(std::ranges::count(job.inputs, "-") == 0,
           "a job cannot read standard input, since it must be able to resume; give files");
+  require(
+      std::ranges::none_of(job.inputs, IsUrl) && !IsUrl(job.out) && !IsUrl(job.to) &&
+          std::ranges::none_of(job.key_files, IsUrl),
+      "a job reads and writes local paths, and takes no URL; copy the files, or mount the store");
+  require(!job.inputs.empty(), "these are only a job's manifest and rejects; give its outputs");
+  require(job.columns.size() <= kMaxChosenColumns, "--column may be given 64 times at most");
+  for (const std::string& name : job.ignored_columns) {
+    require(std::ranges::count(job.columns, name) == 0, "--ignore-column names a --column");
+  }
   if (job.command == Command::kInspect) return;
-  require(!job.out.empty(), "--out needs the name of a folder");
+  require(job.command == Command::kVerify || !job.out.empty(), "--out needs the name of a folder");
+  require(job.out != "-", "a job cannot write to standard output; give --out a folder");
   if (const auto scheme = Scheme::From(job.source_scheme()); !scheme.ok()) {
     throw CLI::ValidationError(scheme.status().message());
   }
   const Method method = job.scheme.method;
   require(method != Method::kRaw || !job.plaintext_length, "--plaintext-length needs a padding");
+  require(method != Method::kRaw || job.command != Command::kVerify,
+          "verify needs --padding oaep or pkcs1, since without one anything opens");
   if (job.command != Command::kRewrap) return;
   require(method != Method::kRaw, "rewrap needs --padding oaep or pkcs1");
   require(method != Method::kDecryptPkcs1 || job.plaintext_length,
@@ -60,14 +105,26 @@ CLI::App& AddCommand(CLI::App& parent, const char* name, const char* description
       ->required();
   AddPasswordFile(app, job.password_file);
   AddAllowWeak(app, job.weak);
-  app.add_option("--column", job.column,
-                 "Its name, or its number from 1 (default: the only one that fits)")
-      ->type_name("NAME");
+  app.add_option(
+         "--column", job.columns,
+         "Its name, or its number from 1; repeat it for several (default: the only one that fits)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  if (command != Command::kSign) {
+    app.add_option("--ignore-column", job.ignored_columns,
+                   "Its ciphertexts are meant to stay as they are; repeat it for several")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+  }
   app.add_option("--key-column", job.key_column,
                  "The column that names each row's key, or its exponent in a batch key")
       ->type_name("NAME");
   AddExponent(app, job.exponent)->excludes("--key-column");
   AddChoice(app, "--format", job.format, kFormats, "Default: found from the content");
+  app.add_option_function<std::string>(
+         "--delimiter", [&job](const std::string& text) { job.delimiter = ParseDelimiter(text); },
+         "Of a table: a character, or `tab` (default: found from the content)")
+      ->type_name("CHAR");
   AddEngine(app, job.engine);
   AddGpuOptions(app, job.gpu);
   app.add_option_function<size_t>(
@@ -76,17 +133,32 @@ CLI::App& AddCommand(CLI::App& parent, const char* name, const char* description
       ->transform(Between(1, 1024));
   app.callback([&job, command] {
     job.command = command;
+    if (command == Command::kVerify) std::erase_if(job.inputs, IsJobsOwnFile);
     CheckJob(job);
   });
   if (command == Command::kInspect) return app;
+
+  const bool writes = command != Command::kVerify;
+  if (!writes) app.preparse_callback([&job](size_t /*words*/) { job.max_rejects.percent = 100; });
+  app.add_option_function<std::string>(
+         "--max-rejects",
+         [&job](const std::string& text) { job.max_rejects = ParseRejectLimit(text); },
+         Concat("Fail once a file has more (default: ",
+                writes ? "more than 10 rows and more than 1%)" : "count them all)"))
+      ->type_name("N|P%");
+  AddChoice<Split>(app, "--split", job.split,
+                   {{"records", Split::kRecords}, {"primes", Split::kPrimes}},
+                   "What is spread over the ranks (default: records)");
+  app.add_option("--rank-timeout", job.rank_timeout_seconds,
+                 "Stop if a rank is silent for this long (default: 30)")
+      ->type_name("SECONDS")
+      ->transform(Between(3, 1'000'000));
+  if (!writes) return app;
 
   app.add_option("--out", job.out, "A folder; the same command again resumes a job in it")
       ->type_name("DIR")
       ->required();
   AddChoice(app, "--compress", job.compress, kCompressions, "Compress the outputs");
-  AddChoice<Split>(app, "--split", job.split,
-                   {{"records", Split::kRecords}, {"primes", Split::kPrimes}},
-                   "What is spread over the ranks (default: records)");
   app.add_flag("--skip-sample", job.skip_sample, "Go on even if the first rows are all rejected");
   return app;
 }
@@ -114,12 +186,18 @@ void AddSigning(CLI::App& app, Job& job) {
                        {"base64url", {.encoding = Encoding::kBase64, .url_safe = Habit::kYes}}},
                       "Of the messages' signatures (default: hex)");
   app.get_option("--encoding")->needs("--messages");
+  app.add_flag("--no-header", job.no_header,
+               "The first line is a row, though it looks like a header")
+      ->needs("--messages");
 }
 
 void AddTarget(CLI::App& app, Job& job) {
   app.add_option("--to", job.to, "The new public key, or its certificate")
       ->type_name("FILE")
       ->required();
+  app.add_flag_callback(
+      "--allow-weak-target", [&job] { job.weak_target = Weak::kAllow; },
+      "Permit a new key of 512 to 2047 bits");
   AddHash(app, "--to-hash", job.to_hash, "Default: the same as --hash");
   AddHash(app, "--to-mgf1-hash", job.to_mgf1_hash,
           "Default: --to-hash if given, or else as it was");
@@ -138,6 +216,9 @@ int Main(int argc, char** argv) {
       AddCommand(app, "rewrap", "Move a column to a new key, writing no plaintext", kRewrap, job);
   AddDecryption(rewrap, job);
   AddTarget(rewrap, job);
+  AddDecryption(
+      AddCommand(app, "verify", "Check that every value opens, writing nothing", kVerify, job),
+      job);
   AddHex(
       AddCommand(app, "inspect", "Find the files' format and scheme from a sample", kInspect, job),
       "--label", job.label, "An OAEP label to try");

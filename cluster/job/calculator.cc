@@ -3,26 +3,13 @@
 #include <algorithm>
 
 #include "cluster/job/jwe.h"
+#include "cluster/job/perform.h"
+#include "cluster/job/probe.h"
+#include "cluster/records/foreign.h"
 #include "service/padding/oaep.h"
 #include "service/padding/pkcs1.h"
 
 namespace bireme::cluster {
-namespace {
-
-bool IsEnginesFault(const Operation* operation) {
-  return !operation->status.ok() && operation->status.code() != Code::kInvalidArgument;
-}
-
-// A fault is no reason to reject a row.
-Status PerformOrRetry(std::vector<Operation*> operations, Blinder& blinder) {
-  for (int attempt = 0; attempt < 2 && !operations.empty(); ++attempt) {
-    Perform(operations, blinder);
-    std::erase_if(operations, std::not_fn(IsEnginesFault));
-  }
-  return operations.empty() ? Status() : operations.front()->status;
-}
-
-}  // namespace
 
 struct Calculator::Task {
   Row* row;
@@ -42,9 +29,10 @@ Result<Calculator> Calculator::Prepare(const Job& job, const Keyring& keyring,
     if (!added.ok()) return About("key " + name, added);
   }
   if (keyring.target) {
-    const Status prepared = calculator.PrepareTarget(*keyring.target, engines.engine);
+    const Status prepared = calculator.PrepareTarget(keyring.target->key, engines.engine);
     if (!prepared.ok()) return About(job.to, prepared);
   }
+  calculator.expectation_ = calculator.Expect();
   return calculator;
 }
 
@@ -70,7 +58,16 @@ Status Calculator::AddKey(const std::string& name, const PrivateKey& key,
 
 Status Calculator::PrepareTarget(const PublicKey& target, const Engine& engine) {
   BIREME_ASSIGN_OR_RETURN(target_scheme_, Scheme::From(job_.target_scheme()));
-  BIREME_RETURN_IF_ERROR(target_scheme_.CheckFor(target, job_.weak));
+  BIREME_RETURN_IF_ERROR(target_scheme_.CheckFor(target, job_.weak_target));
+  keeps_key_ =
+      std::ranges::all_of(keys_, [&](auto& key) { return key.public_key().n == target.n; });
+  if (keeps_key_ && scheme_.method == target_scheme_.method &&
+      scheme_.label_hash == target_scheme_.label_hash &&
+      scheme_.mgf1_hash == target_scheme_.mgf1_hash) {
+    return InvalidArgumentError(
+        "it is the same key as --key-file, with the same scheme, so nothing ",
+        "would move; give the new key to --to");
+  }
   Result<Wrapper> wrapper = Wrapper::Prepare(target, engine);
   if (wrapper.status().code() == Code::kFailedPrecondition) {
     job_.gpu.warn(Concat(job_.to, ": ", wrapper.status().message(), "; encrypting on the CPU"));
@@ -86,12 +83,15 @@ Status Calculator::PrepareTarget(const PublicKey& target, const Engine& engine) 
   return {};
 }
 
-Expectation Calculator::expectation() const {
+Expectation Calculator::Expect() const {
   using enum Expectation::Values;
-  Expectation expected{.column = job_.column,
-                       .trust_column = job_.skip_sample,
+  Expectation expected{.columns = job_.columns,
+                       .ignored_columns = job_.ignored_columns,
+                       .trust_columns = job_.skip_sample,
                        .key_column = job_.key_column,
-                       .format = job_.format};
+                       .format = job_.format,
+                       .delimiter = job_.delimiter,
+                       .no_header = job_.no_header};
   if (scheme_.signs()) {
     expected.values = job_.messages ? kMessages : kDigests;
     expected.sizes = {SizeOf(scheme_.hash)};
@@ -112,13 +112,12 @@ size_t Calculator::result_bytes() const {
 }
 
 Status Calculator::Run(std::span<Row> rows, Blinder& blinder) const {
-  std::map<std::string_view, std::optional<Scheme>> jwe_schemes;
   std::vector<Task> tasks;
   tasks.reserve(rows.size());
   std::vector<Operation*> operations;
   for (Row& row : rows) {
     Task task{.row = &row, .scheme = &scheme_, .target = &target_scheme_};
-    if (row.live()) row.rejection = ChooseKeyAndScheme(task, jwe_schemes);
+    if (row.live()) row.rejection = ChooseKeyAndScheme(task);
     if (!row.live()) continue;
     ShapeInput(tasks.emplace_back(std::move(task)));
     operations.push_back(&tasks.back().operation);
@@ -128,33 +127,34 @@ Status Calculator::Run(std::span<Row> rows, Blinder& blinder) const {
   return Wrap(tasks, blinder.random());
 }
 
-std::string_view Calculator::ChooseKeyAndScheme(
-    Task& task, std::map<std::string_view, std::optional<Scheme>>& jwe_schemes) const {
+Status Calculator::ProbeOthers(Rows& rows, Blinder& blinder) const {
+  BIREME_ASSIGN_OR_RETURN(const std::vector<Sighting> sightings,
+                          Probe(FindOtherValues(rows, expectation_), job_, keys_, blinder));
+  for (const Sighting& sighting : sightings) rows.Remark(sighting);
+  return {};
+}
+
+std::string_view Calculator::ChooseKeyAndScheme(Task& task) const {
   const Row& row = *task.row;
-  task.operation.key = &first_key();
+  task.operation.key = &keys_.front();
   if (job_.key_column) {
     const auto named = names_.find(row.key_name);
     if (named == names_.end()) return "no --key-file has the name in its key column";
     task.operation.key = &keys_[named->second];
   }
 
-  const Form& form = row.value.form;
-  if (form.spelling.encoding == Encoding::kJwe && job_.command != Command::kInspect) {
-    const auto [entry, is_new] = jwe_schemes.try_emplace(form.before);
-    std::optional<Scheme>& scheme = entry->second;
-    if (is_new) scheme = SchemeOfJwe(form.before);
-    if (const auto reason = CheckJwe(scheme, task.operation.key->public_key()); !reason.empty())
-      return reason;
-    if (scheme) task.scheme = task.target = &*scheme;
+  if (row.jwe != JweAlgorithm::kNone && job_.command != Command::kInspect && !scheme_.signs()) {
+    task.scheme = task.target = SchemeOfJwe(row.jwe);
+    const std::string_view reason = CheckJwe(task.scheme, task.operation.key->public_key());
+    if (!reason.empty()) return reason;
   }
   // The service's v1.5 would hide bad padding behind a substitute, which would pass for a key.
   task.operation.scheme = task.scheme->method == Method::kDecryptPkcs1 ? &bare_ : task.scheme;
   return {};
 }
 
-std::string_view Calculator::CheckJwe(const std::optional<Scheme>& scheme,
-                                      const PublicKey& key) const {
-  if (!scheme) return "the JWE's header names no RSA algorithm";
+std::string_view Calculator::CheckJwe(const Scheme* scheme, const PublicKey& key) const {
+  if (scheme == nullptr) return "the JWE's header names no RSA algorithm";
   const bool oaep = scheme->method == Method::kDecryptOaep;
   if (wrapper_ && !oaep) return "the JWE's authenticated header forbids a change from RSA1_5";
   if (scheme->method != scheme_.method) {
@@ -165,6 +165,7 @@ std::string_view Calculator::CheckJwe(const std::optional<Scheme>& scheme,
       (job_.to_label && !job_.to_label->empty())) {
     return "the JWE's authenticated header forbids a change of hash or label";
   }
+  if (keeps_key_) return "the JWE can change neither its key nor its scheme";
   const size_t room = std::min(key.bytes(), wrapper_ ? wrapper_->bytes() : SIZE_MAX);
   return oaep && room < MinOaepBytes(scheme->hash) ? "the key is too short for the JWE's hash" : "";
 }
@@ -196,10 +197,15 @@ void Calculator::ShapeInput(Task& task) const {
   }
 }
 
-std::string_view Calculator::Finish(Task& task) const {
+std::string Calculator::Finish(Task& task) const {
   SecretBytes& result = task.row->result;
   if (!task.operation.status.ok()) {
-    return scheme_.signs() ? "not as long as a digest of --hash" : kDecryptionFailed;
+    if (scheme_.signs()) return "not as long as a digest of --hash";
+    // A length is public.
+    const size_t size = task.row->value.bytes.size();
+    const size_t block = task.operation.key->public_key().bytes();
+    if (size <= block || size % block != 0) return kDecryptionFailed;
+    return Concat(kDecryptionFailed, ": ", DescribeLength(size, {&block, 1}));
   }
   result = std::move(task.operation.output);
   if (task.scheme->method == Method::kDecryptPkcs1) {

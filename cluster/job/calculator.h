@@ -13,7 +13,7 @@
 namespace bireme::cluster {
 
 // The one reason for whatever keeps a ciphertext from decrypting (RFC 8017, section 7).
-inline constexpr std::string_view kDecryptionFailed = "decryption failed";
+inline constexpr const char* kDecryptionFailed = "decryption failed";
 
 struct EngineChoice {
   const Engine& engine;
@@ -28,12 +28,14 @@ class Calculator {
 
   // A failure is the engine's, twice over, and says nothing about the rows.
   Status Run(std::span<Row> rows, Blinder& blinder) const;
+  // Tries the other values that the rows hold, and remarks on them.
+  Status ProbeOthers(Rows& rows, Blinder& blinder) const;
 
   // What Detect is to look for.
-  Expectation expectation() const;
+  const Expectation& expectation() const { return expectation_; }
   // The longest result.
   size_t result_bytes() const;
-  const PreparedKey& first_key() const { return keys_.front(); }
+  std::span<const PreparedKey> keys() const { return keys_; }
 
  private:
   struct Task;
@@ -42,11 +44,11 @@ class Calculator {
 
   Status AddKey(const std::string& name, const PrivateKey& key, const EngineChoice& engines);
   Status PrepareTarget(const PublicKey& target, const Engine& engine);
+  Expectation Expect() const;
   // These return the reason for a rejection.
-  std::string_view ChooseKeyAndScheme(
-      Task& task, std::map<std::string_view, std::optional<Scheme>>& jwe_schemes) const;
-  std::string_view CheckJwe(const std::optional<Scheme>& scheme, const PublicKey& key) const;
-  std::string_view Finish(Task& task) const;
+  std::string_view ChooseKeyAndScheme(Task& task) const;
+  std::string_view CheckJwe(const Scheme* scheme, const PublicKey& key) const;
+  std::string Finish(Task& task) const;
   void ShapeInput(Task& task) const;
   Status Wrap(std::span<Task> tasks, const RandomSource& random) const;
 
@@ -57,6 +59,8 @@ class Calculator {
   Scheme bare_{};
   Scheme target_scheme_{};
   std::optional<Wrapper> wrapper_;
+  bool keeps_key_ = false;  // The target is the only key.
+  Expectation expectation_;
 };
 
 }  // namespace bireme::cluster

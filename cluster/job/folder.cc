@@ -1,12 +1,13 @@
 #include "cluster/job/folder.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <map>
+#include <tuple>
 
-#include "cluster/job/lock.h"
 #include "cluster/job/stored.h"
 #include "cluster/records/rejects.h"
 
@@ -16,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kRecordName = "job.json";
+constexpr std::string_view kRefusedName = "refused";
 
 bool Exists(const std::string& path) {
   struct stat facts{};
@@ -33,6 +35,12 @@ Status SyncFolder(const std::string& path) {
   return SystemError("write", path);
 }
 
+Status NotAsWrittenError(const std::string& path) {
+  return FailedPreconditionError(
+      path, " is not as its rank wrote it, so nothing is published; run the job again, which does ",
+      "that file anew, and see that nothing else writes there");
+}
+
 Status CheckStamp(const Stamp& stored, const Input& input, const Checkpoint& checkpoint) {
   if (checkpoint.damaged || stored == input.stamp) return {};
   if (stored.bytes != input.stamp.bytes || stored.ends_checksum != input.stamp.ends_checksum) {
@@ -47,15 +55,12 @@ Status CheckStamp(const Stamp& stored, const Input& input, const Checkpoint& che
       stored.modified_seconds, ".", nanoseconds, "` restores that)");
 }
 
-Status CheckRecord(const Json& record, const Settings& settings, std::span<const Input> inputs,
+Status CheckRecord(const Stored& record, const Settings& settings, std::span<const Input> inputs,
                    std::span<const Checkpoint> checkpoints) {
-  BIREME_RETURN_IF_ERROR(CheckSame(record.at("settings"), Storable(settings)));
-  const Json& stored = record.at("inputs");
-  std::vector<std::string> names;
-  for (const Json& input : stored) names.push_back(input.at("file"));
-  BIREME_RETURN_IF_ERROR(CheckSameNames(names, inputs));
+  BIREME_RETURN_IF_ERROR(CheckSame(record.content.at("settings"), Storable(settings)));
+  BIREME_RETURN_IF_ERROR(CheckSameNames(record, "/file", inputs));
   for (size_t i = 0; i < inputs.size(); ++i) {
-    BIREME_RETURN_IF_ERROR(CheckStamp(stored[i].at("stamp"), inputs[i], checkpoints[i]));
+    BIREME_RETURN_IF_ERROR(CheckStamp(record.entry(i).at("stamp"), inputs[i], checkpoints[i]));
   }
   return {};
 }
@@ -69,37 +74,47 @@ Result<std::unique_ptr<Folder>> Folder::Claim(const std::string& out) {
   fs::create_directories(path.parent_path(), shown_below);
   folder->made_ = mkdir(out.c_str(), 0700) == 0;
   if (!folder->made_ && errno != EEXIST) return SystemError("make the folder", out);
-  if (mkdir(folder->WorkPath("").c_str(), 0700) != 0 && errno != EEXIST) {
-    return SystemError("write in", out);
-  }
-
-  const std::string lock_path = folder->WorkPath("lock");
-  Descriptor lock(open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (!lock.valid()) return SystemError("write in", out);
-  BIREME_ASSIGN_OR_RETURN(const bool locked, TryLock(lock.get(), lock_path));
-  // A job that has just ended may have removed the file that was locked.
-  struct stat facts{};
-  if (!locked || fstat(lock.get(), &facts) != 0 || facts.st_nlink == 0) {
-    return FailedPreconditionError("another job is running in ", out,
-                                   " and holds its lock; wait for it, or choose another --out");
-  }
-  folder->lock_ = std::move(lock);
+  BIREME_RETURN_IF_ERROR(CheckOutIsOurs(out));
+  const std::string work = Concat(out, "/", kWorkFolder);
+  if (mkdir(work.c_str(), 0700) != 0 && errno != EEXIST) return SystemError("write in", out);
+  BIREME_RETURN_IF_ERROR(folder->CheckWorkIsOurs());
+  BIREME_ASSIGN_OR_RETURN(folder->lock_, FolderLock::Take(out));
   return folder;
 }
 
 Folder::~Folder() {
-  if (!lock_.valid() || (Exists(WorkPath(kRecordName)) && !complete_)) return;
+  if (!lock_) return;
+  lock_->Unsign();
+  if (Exists(WorkPath(kRecordName)) && !complete_) return;
   std::error_code harmless;
   fs::remove_all(WorkPath(""), harmless);
-  lock_ = Descriptor();
+  lock_.reset();
   rmdir(WorkPath("").c_str());  // NFS keeps an open file, and so its folder.
   if (made_) rmdir(out_.c_str());
+}
+
+Status Folder::CheckWorkIsOurs() const {
+  const auto check = [](const std::string& path) {
+    struct stat facts{};
+    // A job that is running here may have just renamed it.
+    if (lstat(path.c_str(), &facts) != 0) return Status();
+    if (!S_ISLNK(facts.st_mode)) return CheckOwnedAlone(facts, path);
+    return FailedPreconditionError(path, " is a link, which no job made; choose another --out");
+  };
+  const std::string work = Concat(out_, "/", kWorkFolder);
+  BIREME_RETURN_IF_ERROR(check(work));
+  std::error_code shown_by_the_lock;
+  for (const fs::directory_entry& entry : fs::directory_iterator(work, shown_by_the_lock)) {
+    BIREME_RETURN_IF_ERROR(check(entry.path()));
+  }
+  return {};
 }
 
 Result<std::vector<Checkpoint>> Folder::Examine(const Settings& settings,
                                                 std::span<const Input> inputs) {
   std::vector<Checkpoint> checkpoints(inputs.size());
-  BIREME_ASSIGN_OR_RETURN(const std::optional<Json> record, ReadStored(WorkPath(kRecordName)));
+  BIREME_ASSIGN_OR_RETURN(const std::optional<Stored> record,
+                          ReadStored(WorkPath(kRecordName), "inputs"));
   resumed_ = record.has_value();
   if (!record) {
     BIREME_RETURN_IF_ERROR(CheckFree(inputs));
@@ -110,11 +125,13 @@ Result<std::vector<Checkpoint>> Folder::Examine(const Settings& settings,
   }
   try {
     const Status same = CheckRecord(*record, settings, inputs, checkpoints);
-    if (!same.ok()) return OtherJobError(out_, same);
+    resumed_ = same.ok();
+    if (!resumed_ && !Exists(WorkPath(kRefusedName))) return OtherJobError(out_, same);
   } catch (const Json::exception&) {
     return InvalidArgumentError(WorkPath(kRecordName), " is damaged; choose another --out");
   }
-  if (Exists(WorkPath(kManifestName))) BIREME_RETURN_IF_ERROR(Unpublish(inputs));
+  if (!resumed_) checkpoints.assign(inputs.size(), {});
+  if (resumed_ && Exists(WorkPath(kManifestName))) BIREME_RETURN_IF_ERROR(Unpublish(inputs));
   BIREME_RETURN_IF_ERROR(CheckFree(inputs));
   return checkpoints;
 }
@@ -140,16 +157,51 @@ Status Folder::CheckFree(std::span<const Input> inputs) const {
 }
 
 Status Folder::Begin(const Settings& settings, std::span<const Input> inputs) {
-  Json stamps = Json::array();
+  if (lock_) BIREME_RETURN_IF_ERROR(lock_->Sign());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    stamps.push_back({{"file", inputs[i].name}, {"stamp", inputs[i].stamp}});
     // With no record, nothing says what such a checkpoint is of.
     if (!resumed_) unlink(PartPaths(out_, i).checkpoint.c_str());
+    if (lock_ && lock_->last_run_may_be_alive()) BIREME_RETURN_IF_ERROR(Detach(i));
   }
-  BIREME_RETURN_IF_ERROR(
-      WriteStored(WorkPath(kRecordName), {{"settings", settings}, {"inputs", std::move(stamps)}}));
+  const auto entry = [inputs](size_t i) {
+    return Json{{"file", inputs[i].name}, {"stamp", inputs[i].stamp}};
+  };
+  BIREME_RETURN_IF_ERROR(WriteStored(WorkPath(kRecordName), {{"settings", settings}},
+                                     {.name = "inputs", .size = inputs.size(), .entry = entry}));
+  unlink(WorkPath(kRefusedName).c_str());
   BIREME_RETURN_IF_ERROR(SyncFolder(WorkPath("")));
   return SyncFolder(out_);
+}
+
+Status Folder::Detach(size_t index) const {
+  const PartPaths paths(out_, index);
+  BIREME_ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint(paths));
+  for (const std::string& path : {paths.output, paths.rejects}) {
+    if (checkpoint.done || !Exists(path)) continue;
+    const std::string copy = path + ".new";
+    std::error_code error;
+    if (!fs::copy_file(path, copy, fs::copy_options::overwrite_existing, error)) {
+      errno = error.value();
+      return SystemError("write", copy);
+    }
+    BIREME_ASSIGN_OR_RETURN(const HashedFile file, HashedFile::OpenToWrite(copy));
+    BIREME_RETURN_IF_ERROR(file.Sync());
+    BIREME_RETURN_IF_ERROR(Move(copy, path));
+  }
+  return {};
+}
+
+void Folder::Refuse() const {
+  // Without the mark, the next job only asks for another --out.
+  std::ignore = WriteFile(WorkPath(kRefusedName), {}, 0600, IfExists::kReplace);
+}
+
+Status Folder::CheckOutput(size_t index, const Checkpoint& done,
+                           const Interrupted& interrupted) const {
+  const std::string path = PartPaths(out_, index).output;
+  BIREME_ASSIGN_OR_RETURN(HashedFile file, HashedFile::OpenInput(path));
+  BIREME_ASSIGN_OR_RETURN(const bool same, file.Is(done.quick_output, interrupted));
+  return same ? Status() : NotAsWrittenError(path);
 }
 
 Result<Mark> Folder::GatherRejects(std::span<const Checkpoint> done) const {
@@ -165,16 +217,21 @@ Result<Mark> Folder::GatherRejects(std::span<const Checkpoint> done) const {
       BIREME_ASSIGN_OR_RETURN(count, part.Read(block));
       BIREME_RETURN_IF_ERROR(all.Append({block.data(), count}));
     }
-    if (part.mark() != done[i].rejects) {
-      return FailedPreconditionError(path, " is not as its rank wrote it; run the job again");
-    }
+    if (part.mark() != done[i].rejects) return NotAsWrittenError(path);
   }
   BIREME_RETURN_IF_ERROR(all.Sync());
   return all.mark();
 }
 
 Status Folder::Publish(const Settings& settings, const Keyring& keyring,
-                       std::span<const Input> inputs, std::span<const Checkpoint> done) {
+                       std::span<const Input> inputs, std::span<const Checkpoint> done,
+                       const Interrupted& interrupted) {
+  BIREME_RETURN_IF_ERROR(CheckWorkIsOurs());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    BIREME_RETURN_IF_ERROR(CheckOutput(i, done[i], interrupted));
+  }
+  BIREME_RETURN_IF_ERROR(CheckUnchanged(inputs));
+  BIREME_RETURN_IF_ERROR(CheckAlone());
   // All that takes room on the disk comes first.
   BIREME_ASSIGN_OR_RETURN(const Mark rejects, GatherRejects(done));
   BIREME_RETURN_IF_ERROR(CheckFree(inputs));
@@ -190,6 +247,11 @@ Status Folder::Publish(const Settings& settings, const Keyring& keyring,
   BIREME_RETURN_IF_ERROR(SyncFolder(out_));
   Tidy();
   return {};
+}
+
+Status CheckOutIsOurs(const std::string& out) {
+  struct stat facts{};
+  return stat(out.c_str(), &facts) == 0 ? CheckOwnedAlone(facts, out) : Status();
 }
 
 Status CheckOutputNames(std::span<const Input> inputs) {

@@ -3,17 +3,20 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "cluster/job/lock.h"
 #include "cluster/job/manifest.h"
 
 namespace bireme::cluster {
 
 class Folder {
  public:
-  // Makes the folder if need be. Fails at once if a job is running in it.
+  // Makes the folder if need be. Fails at once if a job is running in it, or if another user
+  // could read or change its work.
   static Result<std::unique_ptr<Folder>> Claim(const std::string& out);
 
   explicit Folder(std::string out) : out_(std::move(out)) {}
@@ -21,16 +24,24 @@ class Folder {
   // Unless work was begun and is unfinished, leaves no trace.
   ~Folder();
 
-  // Fails unless the folder is free for this job, or holds its unfinished work. Returns how far
-  // each input had got.
+  // Fails unless the folder is free for this job, or holds its unfinished work, or holds only work
+  // that was refused. Returns how far each input had got.
   Result<std::vector<Checkpoint>> Examine(const Settings& settings, std::span<const Input> inputs);
 
   // From here on the folder is this job's. Requires: Examine has passed.
   Status Begin(const Settings& settings, std::span<const Input> inputs);
 
-  // Puts the outputs and the rejects in their places, and last of all the manifest.
+  // Fails if another job has come into the folder since Begin.
+  Status CheckAlone() const { return lock_ ? lock_->CheckSigned() : Status(); }
+
+  // Says that this work cannot be published as it is, so that a job with other options or inputs
+  // may take its place.
+  void Refuse() const;
+
+  // Puts the outputs and the rejects in their places, and last of all the manifest. Fails if an
+  // output is not as its checkpoint has it, or an input has changed.
   Status Publish(const Settings& settings, const Keyring& keyring, std::span<const Input> inputs,
-                 std::span<const Checkpoint> done);
+                 std::span<const Checkpoint> done, const Interrupted& interrupted);
 
   // Says that the job is complete, so that its work folder can go.
   void Tidy() { complete_ = true; }
@@ -46,14 +57,21 @@ class Folder {
   // Undoes the part of Publish that the last run did before it ended.
   Status Unpublish(std::span<const Input> inputs) const;
   Status CheckFree(std::span<const Input> inputs) const;
+  Status CheckWorkIsOurs() const;
+  // Gives an unfinished part new files, so that a run that still has the old ones does no harm.
+  Status Detach(size_t index) const;
+  Status CheckOutput(size_t index, const Checkpoint& done, const Interrupted& interrupted) const;
   Result<Mark> GatherRejects(std::span<const Checkpoint> done) const;
 
   std::string out_;
   bool made_ = false;
-  Descriptor lock_;
+  std::optional<FolderLock> lock_;
   bool resumed_ = false;
   bool complete_ = false;
 };
+
+// Fails if the folder exists, and is not this user's alone.
+Status CheckOutIsOurs(const std::string& out);
 
 // Fails if two outputs would have one name.
 Status CheckOutputNames(std::span<const Input> inputs);

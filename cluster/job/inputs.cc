@@ -1,8 +1,11 @@
 #include "cluster/job/inputs.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "cluster/records/detect.h"
 #include "cluster/records/text.h"
@@ -22,51 +25,76 @@ std::string OutputName(std::string name, Compression compression) {
   return name + (compression == Compression::kGzip ? ".gz" : ".zst");
 }
 
-// Only what is public: the reason, and a length.
-std::string Advice(const Job& job, const Expectation& expected, const Row& row) {
-  const size_t size = row.value.bytes.size();
-  const size_t chars = row.field.text.size();
-  if (job.command == Command::kSign)
-    return "check --column and --hash, or sign text with --messages";
-  std::string advice;
-  if (size > 0 && std::ranges::count(expected.sizes, size) == 0) {
-    advice = Concat("it has ", size, " bytes, where the key has ", expected.Describe(), "; ");
-    if (chars == 64 || chars == 76) advice += "base64 can span lines only within quotes; ";
+std::array<int64_t, 4> IdentityOf(const std::string& path) {
+  struct stat facts{};
+  if (stat(path.c_str(), &facts) != 0) return {};
+  return {static_cast<int64_t>(facts.st_ino), facts.st_size, facts.st_ctim.tv_sec,
+          facts.st_ctim.tv_nsec};
+}
+
+// Each file has found its column for itself, and one that is NULL at its start may have misled it.
+Status CheckSameChoice(std::span<const Input> inputs) {
+  std::map<std::vector<std::string>, const Input*> by_header;
+  for (const Input& input : inputs) {
+    const Column& own = input.layout->values.front();
+    if (input.layout->names.empty() || own.spelling.encoding == Encoding::kUnknown) continue;
+    const Input& first = *by_header.try_emplace(input.layout->names, &input).first->second;
+    const Column& other = first.layout->values.front();
+    if (own.index == other.index) continue;
+    return InvalidArgumentError(first.path, " has its values in column ", Printable(other.label()),
+                                ", and ", input.path, " in column ", Printable(own.label()),
+                                " of the same header; name each that holds any with --column");
   }
-  return advice + "`bireme job inspect` with the same key and files finds the options to use";
+  return {};
 }
 
 }  // namespace
 
 Result<std::vector<Input>> ListInputs(const Job& job) {
   std::vector<Input> inputs;
+  inputs.reserve(job.inputs.size());
   for (const std::string& path : job.inputs) {
+    const std::array<int64_t, 4> identity = IdentityOf(path);
     BIREME_ASSIGN_OR_RETURN(const HashedFile file, HashedFile::OpenInput(path));
     BIREME_ASSIGN_OR_RETURN(Stamp stamp, file.stamp());
     const std::string name = std::filesystem::path(path).filename();
     inputs.push_back({.path = path,
                       .name = name,
                       .output_name = OutputName(name, job.compress),
-                      .stamp = std::move(stamp)});
+                      .stamp = std::move(stamp),
+                      .identity = identity});
   }
   return inputs;
 }
 
-Status DetectLayouts(const Job& job, const Expectation& expected, std::span<Input> inputs,
-                     const Interrupted& interrupted) {
-  for (Input& input : inputs) {
-    if (interrupted()) return CancelledError("stopped");
-    Result<Layout> layout = Detect(input.path, expected);
-    if (!layout.ok()) return About(input.path, layout.status());
-    input.layout = *std::move(layout);
-    if (job.messages) input.layout.spelling = job.message_spelling;
+Status CheckUnchanged(std::span<const Input> inputs) {
+  for (const Input& input : inputs) {
+    if (IdentityOf(input.path) == input.identity) continue;
+    return FailedPreconditionError(input.path, " has changed while the job ran, so nothing is ",
+                                   "published; if its content is the same, run the job again");
   }
   return {};
 }
 
+Status DetectLayouts(const Job& job, const Expectation& expected, std::span<Input> inputs,
+                     const Interrupted& interrupted) {
+  const auto before = [](const auto& a, const auto& b) { return *a < *b; };
+  std::set<std::shared_ptr<const Layout>, decltype(before)> layouts;
+  for (Input& input : inputs) {
+    if (interrupted()) return CancelledError("stopped");
+    Result<Layout> layout = Detect(input.path, expected);
+    if (!layout.ok()) return About(input.path, layout.status());
+    for (Column& column : layout->values) {
+      if (job.messages) column.spelling = job.message_spelling;
+    }
+    input.layout = *layouts.insert(std::make_shared<const Layout>(*std::move(layout))).first;
+  }
+  return job.columns.empty() ? CheckSameChoice(inputs) : Status();
+}
+
 std::vector<std::string> DescribeLayouts(std::span<const Input> inputs) {
   std::map<std::string, size_t> counts;
-  for (const Input& input : inputs) ++counts[Describe(input.layout)];
+  for (const Input& input : inputs) ++counts[Describe(*input.layout)];
   std::vector<std::string> lines;
   lines.reserve(counts.size());
   for (const auto& [words, count] : counts) {
@@ -75,54 +103,21 @@ std::vector<std::string> DescribeLayouts(std::span<const Input> inputs) {
   return lines;
 }
 
-Result<double> ComputeFirstRows(const Input& input, const Calculator& calculator,
-                                const std::function<bool(std::span<const Row>)>& visit) {
-  // Work must start some time, even if the input starts with a great many NULLs.
-  constexpr uint64_t kMostBytes = 16 << 20;
-  constexpr Cutter::Limits kFew = {.records = 8, .bytes = kBlockBytes};
-  BIREME_ASSIGN_OR_RETURN(Source source, Source::Open(input.path, input.layout));
-  Cutter cutter(std::move(source), input.layout);
-  Blinder blinder(SystemRandom);
-  for (bool more = true; more;) {
-    const Result<std::optional<Chunk>> next = cutter.Next(kFew);
+Status ReadChunks(const Input& input, size_t first_records, const ChunkVisitor& visit,
+                  const Interrupted& interrupted) {
+  BIREME_ASSIGN_OR_RETURN(Source source, Source::Open(input.path, *input.layout));
+  Cutter cutter(std::move(source), *input.layout);
+  for (size_t records = first_records; records > 0;) {
+    if (interrupted()) return CancelledError("stopped");
+    const Result<std::optional<Chunk>> next =
+        cutter.Next({.records = records, .bytes = kLongRecordBytes});
     if (!next.ok()) return About(input.path, next.status());
     const std::optional<Chunk>& chunk = *next;
     if (!chunk) break;
-    Rows rows(chunk->text, chunk->extent, input.layout);
-    BIREME_RETURN_IF_ERROR(calculator.Run(rows.all(), blinder));
-    more = visit(rows.all()) && cutter.place().offset < kMostBytes;
-    if (chunk->last) return static_cast<double>(cutter.place().rows);
+    BIREME_ASSIGN_OR_RETURN(records, visit(*chunk, cutter.place()));
+    if (chunk->last) break;
   }
-  return static_cast<double>(cutter.place().rows) * static_cast<double>(input.stamp.bytes) /
-         static_cast<double>(std::max<uint64_t>(cutter.file_offset(), 1));
-}
-
-Status CheckOpeningSample(const Job& job, std::span<const Input> inputs,
-                          const Calculator& calculator) {
-  // One block in 100,000 has v1.5's padding by chance.
-  const size_t enough = job.scheme.method == Method::kDecryptPkcs1 ? 2 : 1;
-  size_t tried = 0;
-  size_t passed = 0;
-  std::string first_failure;
-  const auto undecided = [&] { return passed < enough && tried < kSampleRows; };
-  constexpr size_t kMostFiles = 100;
-  for (const Input& input : inputs.first(std::min(inputs.size(), kMostFiles))) {
-    const auto visit = [&](std::span<const Row> rows) {
-      for (const Row& row : rows) {
-        ++tried;
-        if (row.live()) ++passed;
-        if (row.live() || !first_failure.empty()) continue;
-        first_failure = Concat(input.path, ", row ", row.number, ": ", row.rejection, "; ",
-                               Advice(job, calculator.expectation(), row));
-      }
-      return undecided();
-    };
-    if (undecided()) BIREME_RETURN_IF_ERROR(ComputeFirstRows(input, calculator, visit).status());
-  }
-  if (tried == 0 || passed >= enough || (passed > 0 && tried < kSampleRows)) return {};
-  return InvalidArgumentError("the opening sample failed (", tried - passed, " of ", tried,
-                              " rows), so nothing was done. ", first_failure,
-                              ". If these rows really are bad, --skip-sample goes on");
+  return {};
 }
 
 }  // namespace bireme::cluster

@@ -4,9 +4,13 @@
 #include <cmath>
 #include <set>
 
-#include "cluster/job/inputs.h"
+#include "cluster/job/draw.h"
+#include "cluster/job/leftovers.h"
+#include "cluster/job/probe.h"
 #include "cluster/job/progress.h"
+#include "cluster/job/sample.h"
 #include "cluster/job/settings.h"
+#include "cluster/records/foreign.h"
 #include "cluster/records/text.h"
 #include "kernels/engines.h"
 #include "service/base/process.h"
@@ -24,129 +28,131 @@ struct Guess {
   Hash hash = Hash::kSha256;
   Hash mgf1_hash = Hash::kSha256;
   bool other_label = false;
+  bool little_endian = false;
+  bool as_integer = false;  // Only OAEP can mend that.
 };
 
-struct Findings {
-  size_t samples = 0;
-  std::map<Guess, std::multiset<size_t>> lengths;  // Of the plaintexts.
-  double rows = 0;
-};
+// The lengths of the plaintexts, for each way that was found.
+using Kinds = std::map<Guess, std::multiset<size_t>>;
 
-// OAEP with another label: any hash, then zeros that chance would not give, then 01.
-std::optional<size_t> LengthUnderOtherLabel(ByteView unmasked, size_t hash_bytes) {
-  constexpr size_t kConvincingZeros = 6;
+// That of an OAEP block whose label is not known.
+size_t MessageLength(ByteView unmasked, size_t hash_bytes) {
   const ByteView rest = unmasked.subspan(1 + 2 * hash_bytes);
-  Word marker = 0;
-  Word zeros = 0;
-  for (size_t i = rest.size(); i-- > 0;) {
-    marker = Select(IsZero(rest[i]), marker, rest[i]);
-    zeros = Select(IsZero(rest[i]), zeros, i);
-  }
+  Word marker_at = 0;
+  for (size_t i = rest.size(); i-- > 0;) marker_at = Select(IsZero(rest[i]), marker_at, i);
   // Public: it is what the key's holder asked for.
-  if (!Declassify(IsZero(unmasked[0]) & Equal(marker, 1) & !LessThan(zeros, kConvincingZeros))) {
-    return std::nullopt;
-  }
-  return rest.size() - 1 - Declassify(zeros);
+  return rest.size() - 1 - Declassify(marker_at);
 }
 
-// One private operation tests every pair of hashes.
-void TryPaddings(const SecretBytes& block, ByteView label, Findings& findings) {
+// One private operation tests every pair of hashes. Returns whether any padding fits.
+bool TryPaddings(const Row& row, ByteView label, bool little_endian, Kinds& kinds) {
+  const SecretBytes& block = row.result;
   for (const Hash hash : kHashes) {
     if (block.size() < MinOaepBytes(hash)) continue;
     const SecretBytes label_hash = Digest(hash, {label});
     for (const Hash mgf1_hash : kHashes) {
       SecretBytes copy = block;
       const std::optional<SecretBytes> message = DecodeOaep(copy, label_hash, mgf1_hash);
-      const auto length = message ? message->size() : LengthUnderOtherLabel(copy, SizeOf(hash));
-      if (!length) continue;
-      findings
-          .lengths[{.method = Method::kDecryptOaep,
-                    .hash = hash,
-                    .mgf1_hash = mgf1_hash,
-                    .other_label = !message}]
-          .insert(*length);
-      return;
+      if (!message && !Declassify(ResemblesOaep(block, hash, mgf1_hash))) continue;
+      const Guess guess = {.method = Method::kDecryptOaep,
+                           .hash = hash,
+                           .mgf1_hash = mgf1_hash,
+                           .other_label = !message,
+                           .little_endian = little_endian};
+      kinds[guess].insert(message ? message->size() : MessageLength(copy, SizeOf(hash)));
+      return true;
     }
   }
-  if (const auto message = DecodePkcs1MessageExplicitly(block, std::nullopt)) {
-    findings.lengths[{.method = Method::kDecryptPkcs1}].insert(message->size());
-  }
+  const std::optional<size_t> length = Pkcs1MessageLength(block);
+  const Guess guess = {.method = Method::kDecryptPkcs1,
+                       .little_endian = little_endian,
+                       .as_integer = row.repair != Row::Repair::kNone};
+  if (length) kinds[guess].insert(*length);
+  return length.has_value();
 }
 
-// Takes the same share of the sample from each of the first files.
-Result<Findings> Sample(std::span<const Input> inputs, const Calculator& calculator,
-                        ByteView label) {
-  constexpr size_t kMostFiles = 125;
-  const std::span<const Input> sampled = inputs.first(std::min(inputs.size(), kMostFiles));
-  Findings findings;
-  double sampled_bytes = 0;
-  for (size_t i = 0; i < sampled.size(); ++i) {
-    const size_t goal = kSampleRows * (i + 1) / sampled.size();
-    const auto visit = [&](std::span<const Row> rows) {
-      for (const Row& row : rows.first(std::min(rows.size(), goal - findings.samples))) {
-        ++findings.samples;
-        if (row.live()) TryPaddings(row.result, label, findings);
-      }
-      return findings.samples < goal;
-    };
-    BIREME_ASSIGN_OR_RETURN(const double rows, ComputeFirstRows(sampled[i], calculator, visit));
-    findings.rows += rows;
-    sampled_bytes += static_cast<double>(sampled[i].stamp.bytes);
+Result<std::vector<Row>> Compute(std::span<const DrawnValue> values, const Calculator& calculator) {
+  std::vector<Row> rows(values.size());
+  std::ranges::transform(values, rows.begin(), &DrawnValue::AsRow);
+  Blinder blinder(SystemRandom);
+  BIREME_RETURN_IF_ERROR(calculator.Run(rows, blinder));
+  return rows;
+}
+
+// What has no padding is tried again, reversed.
+Result<Kinds> FindKinds(std::vector<DrawnValue> values, const Calculator& bare, ByteView label) {
+  Kinds kinds;
+  for (const bool little_endian : {false, true}) {
+    BIREME_ASSIGN_OR_RETURN(const std::vector<Row> rows, Compute(values, bare));
+    std::vector<DrawnValue> left;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (rows[i].live() && TryPaddings(rows[i], label, little_endian, kinds)) continue;
+      std::ranges::reverse(left.emplace_back(values[i]).bytes);
+    }
+    values = std::move(left);
   }
-  const double rows_per_byte = findings.rows / std::max(sampled_bytes, 1.0);
-  for (const Input& input : inputs.subspan(sampled.size())) {
-    findings.rows += rows_per_byte * static_cast<double>(input.stamp.bytes);
-  }
-  // A block or two in a sample can have v1.5's padding by chance.
-  std::erase_if(findings.lengths, [&findings](const auto& entry) {
-    return entry.first.method == Method::kDecryptPkcs1 &&
-           100 * entry.second.size() < findings.samples;
+  // One of many blocks that are no ciphertexts can have v1.5's padding by chance.
+  std::erase_if(kinds, [&values](const auto& kind) {
+    return kind.first.method == Method::kDecryptPkcs1 && kind.second.size() == 1 &&
+           values.size() > 10;
   });
-  return findings;
+  return kinds;
 }
 
-std::string Describe(const Guess& guess, const std::multiset<size_t>& lengths, size_t samples) {
+std::string Describe(const Guess& guess, const std::multiset<size_t>& lengths, const Guess& chosen,
+                     size_t samples) {
   std::string words = "PKCS #1 v1.5";
   if (guess.method == Method::kDecryptOaep) {
     words = Concat("OAEP ", NameOf(guess.hash), ", MGF1 ", NameOf(guess.mgf1_hash));
     if (guess.mgf1_hash == Hash::kSha1 && guess.hash != Hash::kSha1) words += " (Java's default)";
     if (guess.other_label) words += ", with a label that you must supply";
   }
+  if (guess.little_endian != chosen.little_endian) words += ", in the other byte order";
+  if (guess.as_integer) words += ", stored as an integer of another length, which a job rejects";
   const size_t shortest = *lengths.begin();
   const size_t longest = *lengths.rbegin();
   return Concat(words, ": ", lengths.size(), " of ", samples, " samples give ", shortest,
                 shortest == longest ? "" : Concat(" to ", longest), " bytes");
 }
 
-std::string ForShell(const std::string& word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
-  };
-  if (std::ranges::all_of(word, plain)) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : Printable({&c, 1});
-  return quoted + "'";
-}
-
-std::string OptionsFor(const Job& job, std::span<const Input> inputs, const Guess& guess,
-                       const std::multiset<size_t>& lengths) {
-  std::string options;
+// The job that takes the values of one kind.
+Job JobFor(Job job, std::span<const Input> inputs, const Guess& guess,
+           const std::multiset<size_t>& lengths) {
+  job.command = Command::kDecrypt;
+  job.weak = Weak::kAllow;
+  job.little_endian = guess.little_endian;
+  job.scheme = {.method = guess.method};
+  if (guess.method == Method::kDecryptOaep) {
+    job.scheme = {.method = guess.method, .hash = guess.hash, .mgf1_hash = guess.mgf1_hash};
+  } else {
+    job.label.clear();
+    if (*lengths.begin() == *lengths.rbegin()) job.plaintext_length = *lengths.begin();
+  }
   std::set<std::string> columns;
   for (const Input& input : inputs) {
-    if (const auto column = ColumnArgument(input.layout)) columns.insert(*column);
+    if (!input.layout->bare()) columns.insert(input.layout->values.front().label());
   }
-  if (job.column) columns = {*job.column};
-  if (columns.size() == 1) options += Concat(" --column ", ForShell(*columns.begin()));
+  if (job.columns.empty() && columns.size() == 1) job.columns = {*columns.begin()};
+  return job;
+}
+
+std::string OptionsOf(const Job& job, const Guess& guess) {
+  std::string options;
+  for (const std::string& name : job.columns) options += " --column " + ForShell(name);
+  for (const std::string& name : job.ignored_columns)
+    options += " --ignore-column " + ForShell(name);
   if (job.key_column) options += Concat(" --key-column ", ForShell(*job.key_column));
   if (job.exponent) options += Concat(" --exponent ", *job.exponent);
   for (const auto& [name, format] : kFormats) {
     if (format == job.format) options += " --format " + name;
   }
+  if (job.delimiter) {
+    options += " --delimiter " + (job.delimiter == '\t' ? "tab" : ForShell({&*job.delimiter, 1}));
+  }
   if (job.little_endian) options += " --little-endian";
   if (guess.method == Method::kDecryptPkcs1) {
     options += " --padding pkcs1";
-    if (*lengths.begin() == *lengths.rbegin())
-      options += Concat(" --plaintext-length ", *lengths.begin());
+    if (job.plaintext_length) options += Concat(" --plaintext-length ", *job.plaintext_length);
   } else {
     options += Concat(" --hash ", NameOf(guess.hash), " --mgf1-hash ", NameOf(guess.mgf1_hash));
     if (guess.other_label || !job.label.empty()) {
@@ -182,46 +188,112 @@ Status Print(std::string_view subject, std::string_view text) {
   return WriteFile("-", AsBytes(line), 0, IfExists::kReplace);
 }
 
+// Reports the ciphertexts outside the chosen columns. A whole column of them joins the job's.
+Status ReportOthers(const Drawn& drawn, std::span<const Input> inputs, const Calculator& bare,
+                    Job& advised) {
+  Blinder blinder(SystemRandom);
+  Job rewrap = advised;
+  rewrap.command = Command::kRewrap;
+  std::set<Site> reported;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    BIREME_ASSIGN_OR_RETURN(const std::vector<Sighting> sightings,
+                            Probe(drawn.others[i], rewrap, bare.keys(), blinder));
+    for (const Sighting& sighting : sightings) {
+      const Site& site = sighting.site;
+      if (!Opens(sighting, Evidence::kWhole) || !reported.insert(site).second) continue;
+      if (site.within == Site::Within::kField && !advised.columns.empty() &&
+          advised.columns.size() < kMaxChosenColumns) {
+        advised.columns.push_back(site.column);
+        BIREME_RETURN_IF_ERROR(Print(
+            "column", Concat(Printable(site.column), " holds ciphertexts of this key too, from ",
+                             inputs[i].path, ", row ", sighting.first_padded_row)));
+      } else {
+        BIREME_RETURN_IF_ERROR(
+            Print("warning", DescribeSighting(sighting, rewrap, inputs[i], Evidence::kWhole)));
+      }
+    }
+  }
+  return {};
+}
+
+// Does with the sample what the advised job would, and says what that would not take.
+Status ReportRejects(const Drawn& drawn, std::span<const Input> inputs, const Job& advised,
+                     const Keyring& keyring, const Engine& engine) {
+  BIREME_ASSIGN_OR_RETURN(const Calculator calculator,
+                          Calculator::Prepare(advised, keyring, {.engine = engine}));
+  BIREME_ASSIGN_OR_RETURN(const std::vector<Row> rows, Compute(drawn.values, calculator));
+  std::map<std::string_view, size_t> reasons;
+  size_t rejected = 0;
+  for (const Row& row : rows) {
+    if (row.live()) continue;
+    ++reasons[row.rejection];
+    ++rejected;
+  }
+  for (const auto& [reason, count] : reasons) {
+    BIREME_RETURN_IF_ERROR(Print("warning", Concat("the job below rejects ", count, " of ",
+                                                   rows.size(), " samples: ", reason)));
+  }
+  const auto all = static_cast<double>(drawn.rows);
+  const auto expected =
+      static_cast<uint64_t>(all * static_cast<double>(rejected) / static_cast<double>(rows.size()));
+  if (advised.max_rejects.IsExceeded(expected, all)) {
+    return Print("warning", "with so many rejects a job fails, unless --max-rejects allows them");
+  }
+  // A small file may have had no part in the sample.
+  BIREME_ASSIGN_OR_RETURN(const std::optional<SampleFailure> failure,
+                          TakeOpeningSample(advised, inputs, calculator, [] { return false; }));
+  return failure ? Print("warning", "a job would not start: " + failure->finding) : Status();
+}
+
 }  // namespace
 
 Status Inspect(const Job& job) {
-  Job bare = job;
-  bare.scheme = {.method = Method::kRaw};
-  bare.label.clear();
+  Job bare_job = job;
+  bare_job.scheme = {.method = Method::kRaw};
+  bare_job.label.clear();
   BIREME_ASSIGN_OR_RETURN(const Keyring keyring, Keyring::Load(job));
   BIREME_ASSIGN_OR_RETURN(const auto engine, OpenEngine(job.engine, SystemRandom, job.gpu));
-  BIREME_ASSIGN_OR_RETURN(const Calculator calculator,
-                          Calculator::Prepare(bare, keyring, {.engine = *engine}));
+  BIREME_ASSIGN_OR_RETURN(const Calculator bare,
+                          Calculator::Prepare(bare_job, keyring, {.engine = *engine}));
+  const Expectation& expected = bare.expectation();
   BIREME_ASSIGN_OR_RETURN(std::vector<Input> inputs, ListInputs(job));
-  BIREME_RETURN_IF_ERROR(
-      DetectLayouts(job, calculator.expectation(), inputs, [] { return false; }));
+  BIREME_RETURN_IF_ERROR(DetectLayouts(job, expected, inputs, [] { return false; }));
   for (const std::string& line : DescribeLayouts(inputs))
     BIREME_RETURN_IF_ERROR(Print("format", line));
 
-  BIREME_ASSIGN_OR_RETURN(Findings findings, Sample(inputs, calculator, job.label));
-  if (findings.samples == 0)
-    return NotFoundError("the files start with no value, but at most NULLs");
-  if (findings.lengths.empty()) {
-    bare.little_endian = true;  // The calculator views `bare`.
-    BIREME_ASSIGN_OR_RETURN(findings, Sample(inputs, calculator, job.label));
-  }
-  if (findings.lengths.empty()) {
+  BIREME_ASSIGN_OR_RETURN(const Drawn drawn, DrawValues(inputs, expected, kSampleRows));
+  const size_t samples = drawn.values.size();
+  if (samples == 0) return NotFoundError("the files hold no value, but at most NULLs");
+  BIREME_ASSIGN_OR_RETURN(const Kinds kinds, FindKinds(drawn.values, bare, job.label));
+  if (kinds.empty()) {
+    const DrawnValue& first = drawn.values.front();
+    const bool fits = std::ranges::count(expected.sizes, first.bytes.size()) > 0;
     return InvalidArgumentError(
-        "none of ", findings.samples, " samples decrypts with this key, in any ",
-        "padding, hash or byte order; they are not ", calculator.expectation().Describe(),
-        ", or were made for another key");
+        "none of ", samples,
+        " samples decrypts with this key, in any padding, hash or byte order; ",
+        fits ? "they were made for another key, or are no ciphertexts"
+             : Concat("the key has ", expected.Describe(), ", and the first sample ",
+                      first.rejection.empty()
+                          ? "has " + DescribeLength(first.bytes.size(), expected.sizes)
+                          : "is unreadable: " + first.rejection));
   }
-  for (const auto& [guess, lengths] : findings.lengths) {
-    BIREME_RETURN_IF_ERROR(Print("scheme", Describe(guess, lengths, findings.samples)));
+  const auto& [chosen, chosen_lengths] = *std::ranges::max_element(
+      kinds, {}, [](const auto& kind) { return kind.first.as_integer ? 0 : kind.second.size(); });
+  for (const auto& [guess, lengths] : kinds) {
+    BIREME_RETURN_IF_ERROR(Print("scheme", Describe(guess, lengths, chosen, samples)));
   }
-  const double rate = MeasureRate(job, calculator.first_key(), *engine);
+
+  Job advised = JobFor(job, inputs, chosen, chosen_lengths);
+  if (!chosen.other_label) {
+    BIREME_RETURN_IF_ERROR(ReportRejects(drawn, inputs, advised, keyring, *engine));
+  }
+  BIREME_RETURN_IF_ERROR(ReportOthers(drawn, inputs, bare, advised));
+  const auto rows = static_cast<double>(drawn.rows);
+  const double rate = MeasureRate(job, bare.keys().front(), *engine);
   BIREME_RETURN_IF_ERROR(
-      Print("estimate", Concat("about ", WithCommas(TwoFigures(findings.rows)), " rows, ",
-                               DescribeSeconds(findings.rows / rate), " on this machine")));
-  const auto& [guess, lengths] = *std::ranges::max_element(
-      findings.lengths, {}, [](const auto& entry) { return entry.second.size(); });
-  bare.label = job.label;
-  return Print("options", OptionsFor(bare, inputs, guess, lengths));
+      Print("estimate", Concat("about ", WithCommas(TwoFigures(rows)), " rows, ",
+                               DescribeSeconds(rows / rate), " on this machine")));
+  return Print("options", OptionsOf(advised, chosen));
 }
 
 }  // namespace bireme::cluster

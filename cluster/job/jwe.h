@@ -1,15 +1,12 @@
-// What a compact JWE's header says of its wrapped key.
+// The scheme that a JWE's header names.
 #pragma once
 
-#include <optional>
-#include <string_view>
-
+#include "cluster/records/jwe_header.h"
 #include "service/rsa/scheme.h"
 
 namespace bireme::cluster {
 
-// `before` is the text up to the wrapped key. Nothing, unless "alg" is RSA1_5, RSA-OAEP or
-// RSA-OAEP-256, -384 or -512.
-std::optional<Scheme> SchemeOfJwe(std::string_view before);
+// Null, unless the algorithm is one of RSA.
+const Scheme* SchemeOfJwe(JweAlgorithm algorithm);
 
 }  // namespace bireme::cluster

@@ -1,7 +1,5 @@
 #include "cluster/job/keyring.h"
 
-#include "service/keys/key_file.h"
-
 namespace bireme::cluster {
 
 Result<Keyring> Keyring::Load(const Job& job) {
@@ -20,7 +18,12 @@ Result<Keyring> Keyring::Load(const Job& job) {
     }
   }
   if (job.command == Command::kRewrap) {
-    BIREME_ASSIGN_OR_RETURN(keyring.target, ReadPublicKey(job.to, job.weak));
+    BIREME_ASSIGN_OR_RETURN(keyring.target, ReadEncryptionKey(job.to));
+    const size_t bits = keyring.target->key.bits;
+    if (!CheckKeyBits(bits, job.weak_target).ok()) {
+      return InvalidArgumentError(job.to, ": the key is ", bits, " bits, too few to be safe; make ",
+                                  "a longer one with `bireme keygen`, or pass --allow-weak-target");
+    }
   }
   return keyring;
 }

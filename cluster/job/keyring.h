@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cluster/job/job.h"
-#include "service/keys/private_key.h"
+#include "service/keys/key_file.h"
 
 namespace bireme::cluster {
 
@@ -18,7 +18,7 @@ struct Keyring {
   SecretBytes SharedSecret() const;
 
   std::map<std::string, PrivateKey> keys;  // By name.
-  std::optional<PublicKey> target;
+  std::optional<CertifiedKey> target;
 };
 
 // SHA-256 of the SubjectPublicKeyInfo, in hex.

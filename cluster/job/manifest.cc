@@ -17,9 +17,11 @@ Json EntryOf(const Role& role, std::string_view name, const Mark& mark) {
   return {{"file", name}, {"bytes", mark.bytes}, {role.checksum, mark.checksum}};
 }
 
-Json WithRows(const Counts& counts) {
+Json EntryOf(const Counts& counts, const Keyring& keyring) {
   Json entry = counts;
+  entry.erase("remarks");
   entry["rows"] = counts.rows();
+  if (keyring.target) entry["not_moved"] = counts.rejected;
   return entry;
 }
 
@@ -33,26 +35,25 @@ Status CheckFile(const Role& role, const std::string& path, const Json& entry,
   return same ? Status() : FailedPreconditionError(path, " has changed");
 }
 
-Status CheckInputs(const Json& manifest, const Settings& settings, std::span<const Input> inputs,
+Status CheckInputs(const Stored& manifest, const Settings& settings, std::span<const Input> inputs,
                    const Interrupted& interrupted) {
-  BIREME_RETURN_IF_ERROR(CheckSame(manifest.at("settings"), Storable(settings)));
-  const Json& files = manifest.at("files");
-  std::vector<std::string> names;
-  for (const Json& file : files) names.push_back(file.at("input").at("file"));
-  BIREME_RETURN_IF_ERROR(CheckSameNames(names, inputs));
+  BIREME_RETURN_IF_ERROR(CheckSame(manifest.content.at("settings"), Storable(settings)));
+  BIREME_RETURN_IF_ERROR(CheckSameNames(manifest, "/input/file", inputs));
   for (size_t i = 0; i < inputs.size(); ++i) {
-    BIREME_RETURN_IF_ERROR(CheckFile(kInput, inputs[i].path, files[i].at("input"), interrupted));
+    BIREME_RETURN_IF_ERROR(
+        CheckFile(kInput, inputs[i].path, manifest.entry(i).at("input"), interrupted));
   }
   return {};
 }
 
-Status CheckOutputs(const Json& manifest, const std::string& out, std::span<const Input> inputs,
+Status CheckOutputs(const Stored& manifest, const std::string& out, std::span<const Input> inputs,
                     const Interrupted& interrupted) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     BIREME_RETURN_IF_ERROR(CheckFile(kOutput, Concat(out, "/", inputs[i].output_name),
-                                     manifest.at("files")[i].at("output"), interrupted));
+                                     manifest.entry(i).at("output"), interrupted));
   }
-  return CheckFile(kOutput, Concat(out, "/", kRejectsName), manifest.at("rejects"), interrupted);
+  return CheckFile(kOutput, Concat(out, "/", kRejectsName), manifest.content.at("rejects"),
+                   interrupted);
 }
 
 }  // namespace
@@ -61,32 +62,31 @@ Status WriteManifest(const std::string& path, const Settings& settings, const Ke
                      std::span<const Input> inputs, std::span<const Checkpoint> done,
                      const Mark& rejects) {
   Counts total;
-  Json files = Json::array();
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    total += done[i].counts;
-    Json file = WithRows(done[i].counts);
+  for (const Checkpoint& checkpoint : done) total += checkpoint.counts;
+  const auto entry_of_file = [&](size_t i) {
+    Json file = EntryOf(done[i].counts, keyring);
     file["input"] = EntryOf(kInput, inputs[i].name, done[i].input);
     file["output"] = EntryOf(kOutput, inputs[i].output_name, done[i].output);
-    files.push_back(std::move(file));
-  }
-  Json manifest = WithRows(total);
+    return file;
+  };
+  Json manifest = EntryOf(total, keyring);
   manifest["complete"] = true;
   manifest["settings"] = settings;
-  manifest["files"] = std::move(files);
   manifest["rejects"] = EntryOf(kOutput, kRejectsName, rejects);
   for (const auto& [name, key] : keyring.keys) {
     manifest["keys"].push_back(EntryOf(key.public_key()));
     if (settings.contains("--key-column")) manifest["keys"].back()["name"] = name;
   }
-  if (keyring.target) manifest["to_key"] = EntryOf(*keyring.target);
-  return WriteStored(path, std::move(manifest));
+  if (keyring.target) manifest["to_key"] = EntryOf(keyring.target->key);
+  return WriteStored(path, std::move(manifest),
+                     {.name = "files", .size = inputs.size(), .entry = entry_of_file});
 }
 
 Result<std::optional<Counts>> CheckManifest(const std::string& out, const Settings& settings,
                                             std::span<const Input> inputs,
                                             const Interrupted& interrupted) {
   const std::string path = Concat(out, "/", kManifestName);
-  BIREME_ASSIGN_OR_RETURN(const std::optional<Json> manifest, ReadStored(path));
+  BIREME_ASSIGN_OR_RETURN(const std::optional<Stored> manifest, ReadStored(path, "files"));
   if (!manifest) return std::nullopt;
   try {
     const Status same = CheckInputs(*manifest, settings, inputs, interrupted);
@@ -95,7 +95,7 @@ Result<std::optional<Counts>> CheckManifest(const std::string& out, const Settin
     if (whole.code() == Code::kCancelled) return whole;
     if (!whole.ok())
       return About("the job is complete, but its result is not as it left it", whole);
-    return manifest->get<Counts>();
+    return manifest->content.get<Counts>();
   } catch (const Json::exception&) {
     return InvalidArgumentError(path, " is damaged, or is not bireme's; choose another --out");
   }
@@ -107,24 +107,19 @@ Status OtherJobError(const std::string& out, const Status& difference) {
                                  "; run it as it was begun, or choose another --out");
 }
 
-Status CheckSameNames(const std::vector<std::string>& stored, std::span<const Input> inputs) {
-  if (stored.size() != inputs.size()) {
-    return FailedPreconditionError("the inputs have changed: there were ", stored.size(),
+Status CheckSameNames(const Stored& stored, const char* pointer, std::span<const Input> inputs) {
+  if (stored.entries.size() != inputs.size()) {
+    return FailedPreconditionError("the inputs have changed: there were ", stored.entries.size(),
                                    " and are now ", inputs.size());
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (stored[i] != Storable(inputs[i].name)) {
-      return FailedPreconditionError("the inputs have changed: number ", i + 1, " was ", stored[i],
+    const std::string name = stored.entry(i).at(Json::json_pointer(pointer));
+    if (Json(name) != Storable(inputs[i].name)) {
+      return FailedPreconditionError("the inputs have changed: number ", i + 1, " was ", name,
                                      " and is now ", inputs[i].name);
     }
   }
   return {};
-}
-
-Settings Storable(const Settings& settings) {
-  Settings storable;
-  for (const auto& [name, value] : settings) storable[Storable(name)] = Storable(value);
-  return storable;
 }
 
 }  // namespace bireme::cluster

@@ -28,10 +28,9 @@ Result<std::optional<Counts>> CheckManifest(const std::string& out, const Settin
 // "<out> holds another job: <difference>; ..."
 Status OtherJobError(const std::string& out, const Status& difference);
 
-// Fails with the first difference.
-Status CheckSameNames(const std::vector<std::string>& stored, std::span<const Input> inputs);
+struct Stored;
 
-// As they would be read back.
-Settings Storable(const Settings& settings);
+// Fails with the first difference. `pointer` leads to the name in each entry.
+Status CheckSameNames(const Stored& stored, const char* pointer, std::span<const Input> inputs);
 
 }  // namespace bireme::cluster

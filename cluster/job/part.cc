@@ -30,11 +30,11 @@ PartPaths::PartPaths(const std::string& out, size_t index)
 
 Result<Checkpoint> ReadCheckpoint(const PartPaths& paths) {
   // The job's record has shown the folder's format, so another one here is damage.
-  const Result<std::optional<Json>> stored = ReadStoredOfAnyFormat(paths.checkpoint);
+  const Result<std::optional<Stored>> stored = ReadStoredOfAnyFormat(paths.checkpoint);
   if (stored.status().code() == Code::kInvalidArgument) return Checkpoint();
   BIREME_RETURN_IF_ERROR(stored.status());
   try {
-    const Json content = stored->value_or(Json::object());
+    const Json content = stored->value_or(Stored()).content;
     const Json& checkpoint = content.at("checkpoint");
     // A flipped digit would skip or repeat rows.
     if (content.at("format") != kFormatVersion ||
@@ -55,40 +55,53 @@ Result<Part> Part::Open(const PartPaths& paths, const Interrupted& interrupted) 
   BIREME_RETURN_IF_ERROR(output.status());
   BIREME_RETURN_IF_ERROR(AwaitLock(*output, paths.output, interrupted));
   BIREME_ASSIGN_OR_RETURN(HashedFile rejects, HashedFile::OpenToWrite(paths.rejects));
-  Part part(paths.checkpoint, *std::move(output), std::move(rejects));
+  Part part;
+  Files& files = part.files_.emplace(Files{
+      .checkpoint = paths.checkpoint, .output = *std::move(output), .rejects = std::move(rejects)});
   BIREME_ASSIGN_OR_RETURN(part.checkpoint_, ReadCheckpoint(paths));
 
   BIREME_ASSIGN_OR_RETURN(const bool output_agrees,
-                          part.output_.StartsWith(part.checkpoint_.output, interrupted));
+                          files.output.StartsWith(part.checkpoint_.output, interrupted));
   BIREME_ASSIGN_OR_RETURN(const bool rejects_agree,
-                          part.rejects_.StartsWith(part.checkpoint_.rejects, interrupted));
+                          files.rejects.StartsWith(part.checkpoint_.rejects, interrupted));
   part.restarted_ = !output_agrees || !rejects_agree;
   const bool afresh = part.restarted_ || part.checkpoint_.damaged;
   if (afresh) part.checkpoint_ = {};
-  for (HashedFile* file : {&part.output_, &part.rejects_}) {
+  for (HashedFile* file : {&files.output, &files.rejects}) {
     BIREME_RETURN_IF_ERROR(afresh ? file->Clear() : file->TruncateToMark());
   }
+  if (part.checkpoint_.done) part.checkpoint_.quick_output = files.output.quick_mark();
   return part;
 }
 
 Status Part::Write(std::string_view output, std::string_view rejects) const {
-  BIREME_RETURN_IF_ERROR(output_.Write(output));
-  return rejects_.Write(rejects);
+  if (!files_) return {};
+  BIREME_RETURN_IF_ERROR(files_->output.Write(output));
+  return files_->rejects.Write(rejects);
 }
 
 void Part::AddToHash(std::string_view output, std::string_view rejects, Checkpoint& after) {
-  output_.AddToHash(output);
-  rejects_.AddToHash(rejects);
-  after.output = output_.mark();
-  after.rejects = rejects_.mark();
+  if (!files_) return;
+  files_->output.AddToHash(output);
+  files_->rejects.AddToHash(rejects);
+  after.output = files_->output.mark();
+  after.quick_output = files_->output.quick_mark();
+  after.rejects = files_->rejects.mark();
 }
 
 Status Part::Save(Checkpoint checkpoint) {
-  if (checkpoint.output.bytes > checkpoint_.output.bytes) BIREME_RETURN_IF_ERROR(output_.Sync());
-  if (checkpoint.rejects.bytes > checkpoint_.rejects.bytes) BIREME_RETURN_IF_ERROR(rejects_.Sync());
-  const Json content = checkpoint;
-  const std::string sha256 = ToHex(Digest(Hash::kSha256, {AsBytes(content.dump())}));
-  BIREME_RETURN_IF_ERROR(WriteStored(path_, {{"checkpoint", content}, {"sha256", sha256}}));
+  if (files_) {
+    if (checkpoint.output.bytes > checkpoint_.output.bytes) {
+      BIREME_RETURN_IF_ERROR(files_->output.Sync());
+    }
+    if (checkpoint.rejects.bytes > checkpoint_.rejects.bytes) {
+      BIREME_RETURN_IF_ERROR(files_->rejects.Sync());
+    }
+    const Json content = Storable(Json(checkpoint));
+    const std::string sha256 = ToHex(Digest(Hash::kSha256, {AsBytes(content.dump())}));
+    BIREME_RETURN_IF_ERROR(
+        WriteStored(files_->checkpoint, {{"checkpoint", content}, {"sha256", sha256}}));
+  }
   checkpoint_ = std::move(checkpoint);
   return {};
 }

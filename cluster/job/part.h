@@ -1,10 +1,11 @@
 // What a job has done of one input: its output so far, its rejects so far, and their checkpoint.
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "cluster/records/counts.h"
 #include "cluster/records/hashed_file.h"
-#include "cluster/records/rows.h"
 
 namespace bireme::cluster {
 
@@ -15,6 +16,7 @@ struct Checkpoint {
   uint64_t file_offset = 0;     // About the same place in the file, for the progress bar.
   Counts counts;
   Mark output;
+  Mark quick_output;  // See HashedFile::quick_mark.
   Mark rejects;
   bool done = false;
   bool damaged = false;  // The input could not be read, and may be replaced.
@@ -36,6 +38,8 @@ Result<Checkpoint> ReadCheckpoint(const PartPaths& paths);
 
 class Part {
  public:
+  // One that keeps nothing, for a job that only counts.
+  Part() = default;
   // Goes back to the checkpoint, or to the start if the files no longer agree with it. First waits
   // for any rank of an earlier run that is still writing.
   static Result<Part> Open(const PartPaths& paths, const Interrupted& interrupted);
@@ -52,12 +56,13 @@ class Part {
   Status Save(Checkpoint checkpoint);
 
  private:
-  Part(std::string path, HashedFile output, HashedFile rejects)
-      : path_(std::move(path)), output_(std::move(output)), rejects_(std::move(rejects)) {}
+  struct Files {
+    std::string checkpoint;
+    HashedFile output;
+    HashedFile rejects;
+  };
 
-  std::string path_;
-  HashedFile output_;
-  HashedFile rejects_;
+  std::optional<Files> files_;
   Checkpoint checkpoint_;
   bool restarted_ = false;
 };

@@ -2,13 +2,23 @@
 
 #include <unistd.h>
 
+#include "cluster/job/sample.h"
+#include "cluster/job/upgrade.h"
+
 namespace bireme::cluster {
 
 Result<Plan> Plan::Make(const Job& job, const Settings& settings, const Calculator& calculator,
                         const Interrupted& interrupted) {
   Plan plan;
   BIREME_ASSIGN_OR_RETURN(plan.inputs, ListInputs(job));
+  Expectation expected = calculator.expectation();
+  if (job.out.empty()) {
+    BIREME_RETURN_IF_ERROR(DetectLayouts(job, expected, plan.inputs, interrupted));
+    plan.checkpoints.resize(plan.inputs.size());
+    return plan;
+  }
   BIREME_RETURN_IF_ERROR(CheckOutputNames(plan.inputs));
+  BIREME_RETURN_IF_ERROR(CheckOutIsOurs(job.out));
 
   // A complete job's folder is not even locked, unless a crash has left the work folder behind.
   const auto exists = [&job](std::string_view name) {
@@ -26,11 +36,20 @@ Result<Plan> Plan::Make(const Job& job, const Settings& settings, const Calculat
   if (!plan.folder) return FailedPreconditionError(job.out, " is being changed; try again");
 
   BIREME_ASSIGN_OR_RETURN(plan.checkpoints, plan.folder->Examine(settings, plan.inputs));
-  BIREME_RETURN_IF_ERROR(DetectLayouts(job, calculator.expectation(), plan.inputs, interrupted));
+  expected.begun = plan.folder->resumed();
+  BIREME_RETURN_IF_ERROR(DetectLayouts(job, expected, plan.inputs, interrupted));
   if (!plan.folder->resumed() && !job.skip_sample) {
-    BIREME_RETURN_IF_ERROR(CheckOpeningSample(job, plan.inputs, calculator));
+    BIREME_ASSIGN_OR_RETURN(const std::optional<SampleFailure> failure,
+                            TakeOpeningSample(job, plan.inputs, calculator, interrupted));
+    if (failure) return InvalidArgumentError(failure->finding, failure->advice);
   }
   BIREME_RETURN_IF_ERROR(plan.folder->Begin(settings, plan.inputs));
+  for (size_t i = 0; i < plan.inputs.size(); ++i) {
+    if (!plan.checkpoints[i].counts.remarks.unknown) continue;
+    BIREME_ASSIGN_OR_RETURN(
+        plan.checkpoints[i],
+        UpgradePart(job, plan.inputs[i], PartPaths(job.out, i), calculator, interrupted));
+  }
   return plan;
 }
 

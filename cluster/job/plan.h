@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "cluster/job/calculator.h"
 #include "cluster/job/folder.h"
 
 namespace bireme::cluster {
@@ -15,7 +16,7 @@ struct Plan {
                            const Interrupted& interrupted);
 
   std::optional<Counts> complete;  // If so there is nothing to do, and no more to the plan.
-  std::unique_ptr<Folder> folder;
+  std::unique_ptr<Folder> folder;  // Null, if the job writes nothing.
   std::vector<Input> inputs;
   std::vector<Checkpoint> checkpoints;
 };

@@ -37,13 +37,17 @@ std::string DescribeSeconds(double seconds) {
 }
 
 std::string Summary(const Job& job, const Counts& counts) {
-  constexpr std::array kVerbs = {"decrypted", "signed", "re-wrapped", "inspected"};
+  constexpr std::array kVerbs = {"decrypted", "signed", "re-wrapped", "inspected", "opened"};
   std::string words = fmt::format("{} row{}: {} {}, {} NULL, {} rejected",
                                   WithCommas(counts.rows()), counts.rows() == 1 ? "" : "s",
                                   WithCommas(counts.ok), kVerbs[static_cast<size_t>(job.command)],
                                   WithCommas(counts.null), WithCommas(counts.rejected));
-  if (counts.rejected > 0) {
+  if (counts.rejected > 0 && !job.out.empty()) {
     words += Concat(" (", job.out, job.out.ends_with('/') ? "" : "/", kRejectsName, ")");
+  }
+  if (counts.rejected > 0 && job.command == Command::kRewrap) {
+    words += fmt::format("; {} row{} did not move, so keep the old key",
+                         WithCommas(counts.rejected), counts.rejected == 1 ? "" : "s");
   }
   if (counts.lost_leading_zero + counts.gained_sign_byte > 0) {
     words += fmt::format("; {} had lost a leading zero, and {} gained a sign byte",

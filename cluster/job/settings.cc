@@ -8,6 +8,8 @@
 namespace bireme::cluster {
 namespace {
 
+constexpr std::string_view kIgnored = "--ignore-column ";
+
 template <class T>
 std::string NameIn(const std::map<std::string, T>& names, T value) {
   for (const auto& [name, named] : names) {
@@ -37,7 +39,7 @@ const char* EncodingName(const Spelling& spelling) {
 }  // namespace
 
 Settings SettingsOf(const Job& job, const Keyring& keyring) {
-  constexpr std::array kCommands = {"decrypt", "sign", "rewrap", "inspect"};
+  constexpr std::array kCommands = {"decrypt", "sign", "rewrap", "inspect", "verify"};
   constexpr std::array kPaddings = {"pkcs1", "pss", "oaep", "pkcs1", "none"};
   Settings settings = {
       {"command", kCommands[static_cast<size_t>(job.command)]},
@@ -46,17 +48,21 @@ Settings SettingsOf(const Job& job, const Keyring& keyring) {
       {"--little-endian", job.little_endian ? "given" : ""},
       {"--messages", job.messages ? "given" : ""},
       {"--encoding", job.messages ? EncodingName(job.message_spelling) : ""},
-      {"--column", job.column.value_or("")},
+      {"--delimiter", job.delimiter ? std::string(1, *job.delimiter) : ""},
       {"--key-column", job.key_column.value_or("")},
       {"--format", NameIn(kFormats, job.format)},
       {"--compress", NameIn(kCompressions, job.compress)},
   };
+  for (size_t i = 0; i < job.columns.size(); ++i) {
+    settings[i == 0 ? "--column" : Concat("--column #", i + 1)] = job.columns[i];
+  }
+  for (const std::string& name : job.ignored_columns) settings[Concat(kIgnored, name)] = "given";
   AddScheme("--", job.source_scheme(), settings);
   for (const auto& [name, key] : keyring.keys) {
     settings[job.key_column ? "--key-file " + name : "--key-file"] = Fingerprint(key.public_key());
   }
   if (keyring.target) {
-    settings["--to"] = Fingerprint(*keyring.target);
+    settings["--to"] = Fingerprint(keyring.target->key);
     // A JWE keeps its own hash only if none is asked for.
     settings["--to-*"] =
         Trim(Concat(job.to_hash ? "hash " : "", job.to_mgf1_hash ? "mgf1-hash " : "",
@@ -77,9 +83,10 @@ Status CheckSame(const Settings& stored, const Settings& given) {
   };
   for (const auto& [name, value] : all) {
     if (shown(stored, name) == shown(given, name)) continue;
+    if (name.starts_with(kIgnored) && !stored.contains(name)) continue;
     const bool key = name == "--to" || name.starts_with("--key-file");
     if (key) return FailedPreconditionError("the key of ", Printable(name), " has changed");
-    return FailedPreconditionError("the options have changed: ", name, " was ",
+    return FailedPreconditionError("the options have changed: ", Printable(name), " was ",
                                    Printable(shown(stored, name)), " and is now ",
                                    Printable(shown(given, name)));
   }

@@ -14,12 +14,13 @@ using Settings = std::map<std::string, std::string>;
 
 Settings SettingsOf(const Job& job, const Keyring& keyring);
 
-// Fails with the first difference.
+// Fails with the first difference. A job may go on with more ignored columns, but not with fewer.
 Status CheckSame(const Settings& stored, const Settings& given);
 
 inline const std::map<std::string, Format> kFormats = {
     {"lines", Format::kLines}, {"csv", Format::kCsv},         {"tsv", Format::kTsv},
-    {"copy", Format::kCopy},   {"jsonl", Format::kJsonLines}, {"raw", Format::kRaw}};
+    {"copy", Format::kCopy},   {"jsonl", Format::kJsonLines}, {"raw", Format::kRaw},
+    {"mysql", Format::kMysql}, {"spark", Format::kSpark},     {"plain", Format::kPlain}};
 
 inline const std::map<std::string, Compression> kCompressions = {{"gzip", Compression::kGzip},
                                                                  {"zstd", Compression::kZstd}};

@@ -1,9 +1,11 @@
 // The JSON files that a job keeps. docs/jobs.md describes them.
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cluster/job/part.h"
 
@@ -18,22 +20,49 @@ inline constexpr int kFormatVersion = 1;
 // copies, compares and prints by recursion, and turns any number into an integer unchecked.
 bool IsPlain(ByteView bytes, Json::input_format_t format);
 
+// A file whose member `list_name` has an entry for each input. As Json, all the entries at once
+// would take most of a job's memory, so they are kept as text.
+struct Stored {
+  Json entry(size_t index) const { return Json::parse(entries.at(index)); }
+
+  Json content;  // Its list is empty.
+  std::vector<std::string> entries;
+};
+
 // Nothing, if there is no such file. Fails with InvalidArgument if it is damaged or not ours.
-Result<std::optional<Json>> ReadStoredOfAnyFormat(const std::string& path);
+Result<std::optional<Stored>> ReadStoredOfAnyFormat(const std::string& path,
+                                                    std::string_view list_name = {});
 // Also fails, with FailedPrecondition, if a later release wrote it.
-Result<std::optional<Json>> ReadStored(const std::string& path);
+Result<std::optional<Stored>> ReadStored(const std::string& path, std::string_view list_name);
+
+struct StoredList {
+  std::string name;
+  size_t size = 0;
+  std::function<Json(size_t)> entry;
+};
 
 // After a crash the file is whole: the old one or the new.
-Status WriteStored(const std::string& path, Json content);
+Status WriteStored(const std::string& path, Json content, const StoredList& list = {});
 
-// Text as it would be read back: JSON has no way to hold what is not UTF-8.
-std::string Storable(const std::string& text);
+// As it would be read back: JSON has no way to hold text that is not UTF-8.
+Json Storable(const Json& content);
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mark, bytes, checksum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stamp, bytes, modified_seconds, modified_nanoseconds,
                                    ends_checksum)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counts, ok, null, rejected, lost_leading_zero, gained_sign_byte)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, input, content_offset, file_offset, counts, output,
-                                   rejects, done, damaged)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, column, number, within)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, site, values, operations, oaep, pkcs1, pkcs1_of_length,
+                                   first_row, first_padded_row)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remarks, filled_columns, first_rejected_row, first_rejection,
+                                   open_line, sightings, unknown)
+// A manifest's counts have no remarks, and nor have those that release 0.1 stored.
+// NOLINTBEGIN(readability-identifier-naming): nlohmann looks for these names.
+void to_json(Json& json, const Counts& counts);
+void from_json(const Json& json, Counts& counts);
+// NOLINTEND(readability-identifier-naming)
+// NOLINTNEXTLINE(misc-const-correctness): it is nlohmann's variable.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Checkpoint, input, content_offset, file_offset,
+                                                counts, output, quick_output, rejects, done,
+                                                damaged)
 
 }  // namespace bireme::cluster

@@ -2,9 +2,11 @@
 
 #include <cstring>
 #include <thread>
+#include <tuple>
 
 #include "cluster/job/folder.h"
 #include "cluster/ranks/rank.h"
+#include "cluster/records/other_values.h"
 #include "service/base/process.h"
 #include "service/base/stopwatch.h"
 
@@ -16,8 +18,10 @@ constexpr size_t kValueBytes = 256;
 bool Never() { return false; }
 
 Computation ComputationOf(const DryWork& work) {
-  const auto copy = [work](std::span<Row> rows, Blinder& /*blinder*/) {
-    for (Row& row : rows) {
+  const auto copy = [work, expected = Expectation{.sizes = {kValueBytes}}](Rows& rows,
+                                                                           Blinder& /*blinder*/) {
+    std::ignore = FindOtherValues(rows, expected);  // A real job would try them.
+    for (Row& row : rows.all()) {
       row.result = SecretBytes(std::min(work.result_bytes, row.value.bytes.size()));
       std::memcpy(row.result.data(), row.value.bytes.data(), row.result.size());
       if (work.row_per_chunk) std::this_thread::sleep_for(Crew::kChunkTime);
@@ -42,9 +46,13 @@ Result<DryOutcome> Lead(const Job& job, const Computation& computation, Mailbox&
   const auto publish = [&](std::span<const Checkpoint> done) {
     outcome.main_cpu_seconds = ThreadCpuSeconds() - main_before;
     publishing.emplace();
-    return folder->Publish({}, {}, inputs, done);
+    return folder->Publish({}, {}, inputs, done, Never);
   };
-  Coordinator coordinator(inputs, std::move(checkpoints), publish, mailbox);
+  const auto check = [&](size_t /*file*/, const Checkpoint& /*saved*/) {
+    return folder->CheckAlone();
+  };
+  Coordinator coordinator(inputs, std::move(checkpoints), {.check = check, .publish = publish},
+                          mailbox);
   BIREME_RETURN_IF_ERROR(
       Rank(job, computation, mailbox, &coordinator, nullptr).Run(Never).status());
   BIREME_ASSIGN_OR_RETURN(outcome.counts, Result<Counts>(coordinator.outcome()));

@@ -117,7 +117,7 @@ int Main(const std::string& path) {
     return 0;
   }
   std::fprintf(stderr, "bireme: %s\n", status.message().c_str());
-  if (transport.ok()) (*transport)->Abort();
+  if (transport.ok()) (*transport)->Abort(1);
   return 1;
 }
 

@@ -43,8 +43,10 @@ void Conveyor::Accept(const Done& done, Body text) {
 void Conveyor::Run(const std::stop_token& stop) {
   const Interrupted interrupted = [&stop] { return stop.stop_requested(); };
   const auto convey = [&]() -> Status {
+    const std::string& out = context_.job.out;
     BIREME_ASSIGN_OR_RETURN(
-        Part part, Part::Open(PartPaths(context_.job.out, assignment_->file), interrupted));
+        Part part,
+        out.empty() ? Part() : Part::Open(PartPaths(out, assignment_->file), interrupted));
     if (part.restarted()) Warn(path_ + ": its saved output is damaged, so it starts again");
     Result<Cutter> cutter = Resume(part.checkpoint(), interrupted);
     if (!cutter.ok()) return About(path_, cutter.status());
@@ -62,7 +64,8 @@ void Conveyor::Run(const std::stop_token& stop) {
     const Status cut = CutAll(*std::move(cutter), stop);
     if (!cut.ok()) stop_writing.request_stop();
     writer.join();
-    if (cut.code() != Code::kInvalidArgument) return cut.ok() ? cut : About(path_, cut);
+    if (cut.code() != Code::kInvalidArgument || out.empty())
+      return cut.ok() ? cut : About(path_, cut);
     // Rows before the damage may be wrong too, since a checksum comes after its data.
     BIREME_RETURN_IF_ERROR(part.Save({.damaged = true}));
     return InvalidArgumentError(

@@ -17,10 +17,10 @@ void AnnounceEnd(const Result<Counts>& outcome, Mailbox& mailbox) {
 }
 
 Coordinator::Coordinator(std::span<const Input> inputs, std::vector<Checkpoint> checkpoints,
-                         Publish publish, Mailbox& mailbox)
+                         Steps steps, Mailbox& mailbox)
     : inputs_(inputs),
       checkpoints_(std::move(checkpoints)),
-      publish_(std::move(publish)),
+      steps_(std::move(steps)),
       mailbox_(mailbox) {
   uint64_t total_bytes = 0;
   for (size_t i = 0; i < inputs_.size(); ++i) {
@@ -42,6 +42,10 @@ void Coordinator::Handle(int /*from*/, const Report& report) {
   reached_.rows += report.checkpoint.counts.rows() - checkpoint.counts.rows();
   reached_.bytes += report.checkpoint.file_offset - checkpoint.file_offset;
   checkpoint = report.checkpoint;
+  if (Status checked = steps_.check(report.file, checkpoint); !checked.ok()) {
+    Finish(std::move(checked));
+    return;
+  }
   progress_->Show(reached_);
 
   if (report.drained) open_.erase(report.file);
@@ -49,13 +53,10 @@ void Coordinator::Handle(int /*from*/, const Report& report) {
   if (file != open_.end() && !std::exchange(file->second.ready, true)) {
     for (const int rank : std::exchange(waiting_, {})) Handle(rank, NeedFile());
   }
-  if (checkpoint.done && checkpoint.counts.rows() == 0) {
-    Warn(inputs_[report.file].path + " has no rows; check that its export did not fail");
-  }
   if (!checkpoint.done || ++done_files_ < inputs_.size()) return;
   Counts total;
   for (const Checkpoint& done : checkpoints_) total += done.counts;
-  const Status published = publish_(checkpoints_);
+  const Status published = steps_.publish(checkpoints_);
   Finish(published.ok() ? Result<Counts>(total) : published);
 }
 
@@ -84,7 +85,7 @@ bool Coordinator::Assign(int rank) {
   mailbox_.Post(rank, Assignment{.file = index,
                                  .owner = file.owner,
                                  .stamp = inputs_[index].stamp,
-                                 .layout = inputs_[index].layout});
+                                 .layout = *inputs_[index].layout});
   return true;
 }
 

@@ -24,10 +24,13 @@ void AnnounceEnd(const Result<Counts>& outcome, Mailbox& mailbox);
 
 class Coordinator {
  public:
-  // Called once every file is done.
-  using Publish = std::function<Status(std::span<const Checkpoint>)>;
+  // A failure of either ends the job.
+  struct Steps {
+    std::function<Status(size_t file, const Checkpoint&)> check;  // For each checkpoint.
+    std::function<Status(std::span<const Checkpoint>)> publish;   // Once every file is done.
+  };
 
-  Coordinator(std::span<const Input> inputs, std::vector<Checkpoint> checkpoints, Publish publish,
+  Coordinator(std::span<const Input> inputs, std::vector<Checkpoint> checkpoints, Steps steps,
               Mailbox& mailbox);
 
   void Handle(int from, const NeedFile& need);
@@ -50,7 +53,7 @@ class Coordinator {
 
   std::span<const Input> inputs_;
   std::vector<Checkpoint> checkpoints_;
-  Publish publish_;
+  Steps steps_;
   Mailbox& mailbox_;
 
   size_t next_file_ = 0;

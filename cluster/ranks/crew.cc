@@ -65,9 +65,15 @@ Status Crew::Process(const Work& work, std::string_view text, const Assignment& 
                      Blinder& blinder) {
   const Stopwatch watch;
   Rows rows(text, work.extent, assignment.layout);
-  BIREME_RETURN_IF_ERROR(computation_.run(rows.all(), blinder));
+  BIREME_RETURN_IF_ERROR(computation_.run(rows, blinder));
   const std::string name = std::filesystem::path(job_.inputs[work.file]).filename();
-  BIREME_ASSIGN_OR_RETURN(Answer answer, rows.Write(job_.style(), computation_.result_bytes, name));
+  Answer answer = {.output_bytes = 0};
+  if (job_.out.empty()) {
+    answer.counts = rows.Count();
+  } else {
+    BIREME_ASSIGN_OR_RETURN(answer,
+                            WriteAnswer(rows, job_.style(), computation_.result_bytes, name));
+  }
 
   WipeStack();
 

@@ -19,7 +19,7 @@ struct Computation {
   // How many times the usual memory a rank takes for its chunks, so as to keep its GPUs busy.
   size_t memory_scale() const;
 
-  std::function<Status(std::span<Row>, Blinder&)> run;  // See Calculator::Run.
+  std::function<Status(Rows&, Blinder&)> run;  // A failure is the engine's.
   size_t result_bytes;
   size_t full_rows;  // Of the engine.
   size_t threads;

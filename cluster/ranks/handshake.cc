@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "cluster/job/progress.h"
-#include "cluster/ranks/messages.h"
+#include "cluster/ranks/mailbox.h"
 #include "cluster/records/text.h"
 
 namespace bireme::cluster {
@@ -16,11 +16,14 @@ namespace {
 
 constexpr size_t kNonceBytes = 16;
 
-Packet Await(Transport& transport, std::optional<int> from) {
-  while (true) {
-    if (std::optional<Packet> packet = transport.Poll(from)) return *std::move(packet);
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+// Nothing, if the time runs out. Time in which this rank did not run is not counted.
+std::optional<Packet> Await(Transport& transport, std::optional<int> from, size_t seconds) {
+  constexpr size_t kLooksInASecond = 500;
+  for (size_t look = 0; look < seconds * kLooksInASecond; ++look) {
+    if (std::optional<Packet> packet = transport.Poll(from)) return packet;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1000 / kLooksInASecond));
   }
+  return std::nullopt;
 }
 
 template <class Kind>
@@ -69,9 +72,13 @@ Status Judge(const Hello& hello, const Introduction& own) {
 // As rank 0.
 Result<std::string> Preside(Transport& transport, const Hello& first, const Introduction& own) {
   std::vector<Result<Hello>> hellos(transport.size(), first);
-  for (int count = 1; count < transport.size(); ++count) {
-    const Packet packet = Await(transport, std::nullopt);
-    hellos[packet.from] = DecodeAs<Hello>(packet);
+  std::set<int> awaited;
+  for (int rank = 1; rank < transport.size(); ++rank) awaited.insert(rank);
+  while (!awaited.empty()) {
+    const std::optional<Packet> packet = Await(transport, std::nullopt, own.timeout_seconds);
+    if (!packet) return SilentRankError(*awaited.begin(), own.timeout_seconds);
+    hellos[packet->from] = DecodeAs<Hello>(*packet);
+    awaited.erase(packet->from);
   }
   Status verdict = first.failure.empty() ? Status() : FailedPreconditionError(first.failure);
   std::string nonces;
@@ -98,17 +105,20 @@ Result<std::string> Preside(Transport& transport, const Hello& first, const Intr
   return nonces;
 }
 
-Result<std::string> Attend(Transport& transport, const Hello& hello) {
+Result<std::string> Attend(Transport& transport, const Hello& hello, size_t timeout_seconds) {
   transport.Send(0, Encode(hello));
-  // A rank that was welcomed sooner may have written already.
-  const Result<Welcome> welcome = DecodeAs<Welcome>(Await(transport, 0));
+  // A rank that was welcomed sooner may have written already. One that is late is for rank 0 to
+  // name.
+  const std::optional<Packet> packet = Await(transport, 0, 2 * timeout_seconds);
+  if (!packet) return SilentRankError(0, 2 * timeout_seconds);
+  const Result<Welcome> welcome = DecodeAs<Welcome>(*packet);
   if (welcome.ok() && !welcome->agreed && welcome->nonces.empty()) {
     return CancelledError("rank 0 says why");
   }
   if (!welcome.ok() || !welcome->agreed || hello.nonce.empty() ||
       !Contains(welcome->nonces, hello.nonce)) {
     Warn("rank 0's welcome was changed on its way");
-    transport.Abort();
+    transport.Abort(1);
   }
   return welcome->nonces;
 }
@@ -117,9 +127,9 @@ Result<std::string> Attend(Transport& transport, const Hello& hello) {
 
 Result<Seal> ShakeHands(Transport& transport, const Introduction& own) {
   const Hello hello = Introduce(own);
-  BIREME_ASSIGN_OR_RETURN(const std::string nonces, transport.rank() == 0
-                                                        ? Preside(transport, hello, own)
-                                                        : Attend(transport, hello));
+  BIREME_ASSIGN_OR_RETURN(const std::string nonces,
+                          transport.rank() == 0 ? Preside(transport, hello, own)
+                                                : Attend(transport, hello, own.timeout_seconds));
   const SecretBytes salt = Digest(Hash::kSha256, {AsBytes(nonces)});
   return Seal(own.secret, Bytes(salt.begin(), salt.end()), transport.rank());
 }

@@ -13,6 +13,8 @@ struct Introduction {
   std::string warning;
   SecretBytes secret;  // See Keyring::SharedSecret.
   std::string job;     // All of the command line that the ranks must agree on.
+  // After this long without a word from a rank, it fails with DeadlineExceeded.
+  size_t timeout_seconds = 300;
 };
 
 // Every rank calls it, and all fail if one does. Only rank 0 learns why, and prints the warnings.

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -43,8 +45,22 @@ class Mailbox {
   Result<std::optional<Letter>> Receive(bool eager = false);
   Status Flush();
 
+  // The rest is for the transport's thread too.
+
+  // From now on each rank and rank 0 tell each other that they are alive, and Receive and Meet fail
+  // with DeadlineExceeded once one has been silent for this long. Every rank must call it.
+  void Watch(size_t timeout_seconds);
+  // Does work that may take long, without falling silent. Letters wait.
+  void KeepInTouchDuring(const std::function<void()>& work);
+  // Waits until every rank has called it. Letters wait.
+  Status Meet();
+
  private:
-  Result<Letter> Open(const Packet& packet);
+  // Sends what was posted, and takes in a packet if there is one. A failure lasts.
+  Status Exchange();
+  Status TakeIn(const Packet& packet);
+  Status CheckPeers();
+  void Nap(bool eager);
 
   Transport& transport_;
   Seal seal_;
@@ -52,11 +68,19 @@ class Mailbox {
   int size_;
   std::deque<Letter> arrived_;
   std::chrono::steady_clock::time_point last_traffic_;
+  Status failure_;
+  int present_ = 0;
+
+  size_t timeout_seconds_ = 0;
+  std::map<int, size_t> silent_seconds_;  // Of each rank that is watched.
+  std::chrono::steady_clock::time_point next_second_;
 
   std::mutex mutex_;
   std::condition_variable posted_;
   std::deque<Letter> outbox_;
   bool woken_ = false;
 };
+
+Status SilentRankError(int rank, size_t seconds);
 
 }  // namespace bireme::cluster

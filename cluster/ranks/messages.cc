@@ -4,14 +4,15 @@
 
 namespace bireme::cluster {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dialect, delimiter, newline, quotes, backslashes, wary)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dialect, delimiter, newline, quotes, backslashes, wary,
+                                   only_in_quotes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spelling, encoding, upper_case, url_safe, padded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, preamble_bytes, rows_before, records)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, index)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, compression, decompressor_bytes, charset, shape, dialect,
-                                   preamble_bytes, record_bytes, columns, used_columns,
-                                   doubtful_backslashes, value, keyed, key, messages, spelling,
-                                   prefix)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, index, spelling, prefix)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, compression, decompressor_bytes, charset, format, shape,
+                                   dialect, preamble_bytes, record_bytes, names, columns,
+                                   usual_fields, used_columns, values, keyed, key, signs, messages,
+                                   doubtful_backslashes, doubtful_quotes)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hello, release, host, failure, warning, nonce, key_proof,
                                    job_proof)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cluster/job/part.h"
+#include "cluster/records/cutter.h"
 
 namespace bireme::cluster {
 
@@ -93,8 +94,14 @@ struct PowerFound {
 // Between the ranks of a scaling experiment, with JSON or with ballast.
 struct Memo {};
 
+// Between a rank's mailbox and rank 0's. They reach nobody else.
+
+struct Alive {};
+// At a meeting; and from rank 0, that all are there.
+struct Present {};
+
 using Message = std::variant<Hello, Welcome, NeedFile, Assignment, Report, Failure, End, Ask, Work,
-                             Drained, Done, PowerWanted, PowerFound, Memo>;
+                             Drained, Done, PowerWanted, PowerFound, Memo, Alive, Present>;
 
 // What comes with a message, and is never copied.
 using Body = std::shared_ptr<const Buffer>;

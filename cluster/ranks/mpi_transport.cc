@@ -37,7 +37,7 @@ class MpiTransport final : public Transport {
     if (granted < MPI_THREAD_FUNNELED) {
       std::fputs("bireme: this MPI allows a rank no threads; use one that was built with them\n",
                  stderr);
-      Abort();
+      Abort(1);
     }
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
@@ -101,9 +101,9 @@ class MpiTransport final : public Transport {
     }
   }
 
-  [[noreturn]] void Abort() override {
-    MPI_Abort(MPI_COMM_WORLD, 1);
-    std::_Exit(1);
+  [[noreturn]] void Abort(int exit_status) override {
+    MPI_Abort(MPI_COMM_WORLD, exit_status);
+    std::_Exit(exit_status);
   }
 
  private:

@@ -4,14 +4,18 @@
 #include <numeric>
 
 #include "cluster/job/plan.h"
+#include "cluster/job/review.h"
 #include "cluster/ranks/handshake.h"
 #include "cluster/ranks/placement.h"
 #include "cluster/ranks/rank.h"
 #include "kernels/engines.h"
 #include "kernels/gpu/device.h"
+#include "service/keys/certificates.h"
 
 namespace bireme::cluster {
 namespace {
+
+constexpr const char* kHowToResume = "stopped; run the same command to resume\n";
 
 // What a rank computes with.
 struct Tools {
@@ -55,7 +59,32 @@ Introduction Introduce(const Job& job, const Tools& tools, const Status& readine
   return {.readiness = readiness,
           .warning = std::move(warning),
           .secret = tools.keyring.SharedSecret(),
-          .job = words};
+          .job = words,
+          // Keys and GPUs may take a while to get ready.
+          .timeout_seconds = 10 * job.rank_timeout_seconds};
+}
+
+void AnnounceTarget(const Job& job, const Keyring& keyring, const CertifiedKey& target,
+                    const Layout& layout) {
+  const SchemeOptions scheme = job.target_scheme();
+  const std::string padding = Concat("OAEP ", NameOf(scheme.hash), ", MGF1 ",
+                                     NameOf(scheme.mgf1_hash.value_or(scheme.hash)),
+                                     scheme.label.empty() ? "" : ", label " + ToHex(scheme.label));
+  const Column& column = layout.values.front();
+  const bool jwe = column.spelling.encoding == Encoding::kJwe;
+  const char* const unless = column.name == kJweKeyMember ? ", unless a JWE's header differs" : "";
+  Note("to", Concat("RSA-", target.key.bits, ", ",
+                    jwe ? "as each JWE's header has it" : padding + unless));
+  Note("to key",
+       Concat("SHA-256 ", Fingerprint(target.key), ", ",
+              target.certificate.empty() ? "no certificate"
+                                         : "certificate " + SubjectOf(target.certificate)));
+  for (const auto& [name, key] : keyring.keys) {
+    if (key.public_key().bits <= target.key.bits) continue;
+    Warn(Concat(job.to, " has ", target.key.bits, " bits, fewer than the ", key.public_key().bits,
+                " of key ", name));
+    break;
+  }
 }
 
 void Announce(const Job& job, const Tools& tools, const Plan& plan, int ranks, size_t threads) {
@@ -63,12 +92,8 @@ void Announce(const Job& job, const Tools& tools, const Plan& plan, int ranks, s
     for (const std::string& warning : key.warnings()) Warn(Concat("key ", name, ": ", warning));
   }
   for (const std::string& line : DescribeLayouts(plan.inputs)) Note("format", line);
-  if (tools.keyring.target && plan.inputs.front().layout.spelling.encoding != Encoding::kJwe) {
-    const SchemeOptions target = job.target_scheme();
-    Note("to", Concat("RSA-", tools.keyring.target->bits, ", OAEP ", NameOf(target.hash), ", MGF1 ",
-                      NameOf(target.mgf1_hash.value_or(target.hash)),
-                      target.label.empty() ? "" : ", label " + ToHex(target.label)));
-  }
+  if (const auto& target = tools.keyring.target)
+    AnnounceTarget(job, tools.keyring, *target, *plan.inputs.front().layout);
   const std::string gpus = tools.engine->gpus();
   Note("engine", Concat(tools.engine->name(), gpus.empty() ? "" : " (" + gpus + ")", ", ", threads,
                         threads == 1 ? " thread" : " threads",
@@ -83,52 +108,134 @@ int Conclude(const Job& job, const Result<Counts>& outcome) {
   } else if (outcome.status().code() != Code::kCancelled) {
     std::fprintf(stderr, "bireme: %s\n", outcome.status().message().c_str());
   }
-  if (exit_status == kExitResumable)
-    std::fputs("stopped; run the same command to resume\n", stderr);
+  if (exit_status == kExitResumable) std::fputs(kHowToResume, stderr);
   return exit_status;
 }
 
-int TakePart(const Job& job, const Tools& tools, size_t threads, Transport& transport,
-             Mailbox& mailbox, Coordinator* coordinator, const Interrupted& interrupted) {
-  size_t bits = 0;
-  for (const auto& [name, key] : tools.keyring.keys) bits = std::max(bits, key.public_key().bits);
-  if (tools.prime_ranks) tools.prime_ranks->Connect(mailbox, threads);
-  const Computation computation = {
-      .run = std::bind_front(&Calculator::Run, tools.calculator.get()),
-      .result_bytes = tools.calculator->result_bytes(),
-      .full_rows = tools.engine->full_rows(bits),
-      .threads = tools.prime_ranks ? PrimeRanks::kWorkersPerThread * threads : threads,
-      .rows_in_flight = tools.engine->rows_in_flight()};
-  TuneAllocatorForChunks(computation.memory_scale());
-  const Result<int> exit_status =
-      Rank(job, computation, mailbox, coordinator, tools.prime_ranks.get()).Run(interrupted);
-  if (!exit_status.ok()) {
-    Conclude(job, exit_status.status());
-    transport.Abort();
-  }
-  return *exit_status;
+// For a failure after which the ranks cannot agree on an end.
+void Abandon(const Status& failure, Transport& transport) {
+  std::fprintf(stderr, "bireme: %s\n", failure.message().c_str());
+  const bool silence = failure.code() == Code::kDeadlineExceeded;
+  if (silence) std::fputs(kHowToResume, stderr);
+  transport.Abort(silence ? kExitResumable : 1);
 }
 
-Result<Counts> Lead(const Job& job, const Tools& tools, size_t threads, Transport& transport,
-                    Mailbox& mailbox, const Interrupted& interrupted) {
-  Result<Plan> plan = Plan::Make(job, tools.settings, *tools.calculator, interrupted);
-  if (!plan.ok() || plan->complete) {
-    Result<Counts> outcome =
-        plan.ok() ? Result<Counts>(plan->complete.value_or(Counts())) : plan.status();
-    if (plan.ok()) Note("complete", "already; the inputs and outputs still have their checksums");
-    AnnounceEnd(outcome, mailbox);
-    if (!mailbox.Flush().ok()) transport.Abort();
-    transport.Close();
-    return outcome;
+// One rank of a job whose ranks have agreed to start.
+class Member {
+ public:
+  Member(const Job& job, const Tools& tools, size_t threads, Transport& transport, Seal seal,
+         const Interrupted& interrupted)
+      : job_(job),
+        tools_(tools),
+        threads_(threads),
+        transport_(transport),
+        mailbox_(transport, std::move(seal)),
+        interrupted_(interrupted) {
+    mailbox_.Watch(job.rank_timeout_seconds);
   }
-  Announce(job, tools, *plan, transport.size(), threads);
-  const auto publish = [&](std::span<const Checkpoint> done) {
-    return plan->folder->Publish(tools.settings, tools.keyring, plan->inputs, done);
+
+  // These return the exit status.
+  int Lead();
+  int Follow();
+
+ private:
+  Result<Counts> Coordinate(Plan& plan);
+  int Work(Coordinator* coordinator);
+  void Meet() {
+    if (const Status met = mailbox_.Meet(); !met.ok()) Abandon(met, transport_);
+  }
+  // Takes a step that may be long.
+  template <class Step>
+  auto InTouch(const Step& step) {
+    std::optional<decltype(step())> outcome;
+    mailbox_.KeepInTouchDuring([&] { outcome.emplace(step()); });
+    return *std::move(outcome);  // NOLINT(bugprone-unchecked-optional-access): it has been run.
+  }
+
+  const Job& job_;
+  const Tools& tools_;
+  size_t threads_;
+  Transport& transport_;
+  Mailbox mailbox_;
+  const Interrupted& interrupted_;
+};
+
+// The ranks meet three times: when rank 0 holds the folder's lock, when the others have tried that
+// lock, and when all have saved their work. The folder stays locked until then.
+int Member::Lead() {
+  Result<Plan> plan = InTouch(
+      [this] { return Plan::Make(job_, tools_.settings, *tools_.calculator, interrupted_); });
+  Meet();
+  Meet();
+  Result<Counts> outcome =
+      plan.ok() ? Result<Counts>(plan->complete.value_or(Counts())) : plan.status();
+  if (plan.ok() && !plan->complete) {
+    Announce(job_, tools_, *plan, transport_.size(), threads_);
+    outcome = Coordinate(*plan);
+  } else {
+    if (plan.ok()) Note("complete", "already; the inputs and outputs still have their checksums");
+    AnnounceEnd(outcome, mailbox_);
+  }
+  const int exit_status = Conclude(job_, outcome);
+  Meet();
+  return exit_status;
+}
+
+int Member::Follow() {
+  Meet();
+  const Status kept_out = job_.out.empty() ? Status() : FolderLock::CheckKeepsOut(job_.out);
+  if (!kept_out.ok()) mailbox_.Fail(kept_out);
+  Meet();
+  const int exit_status = Work(nullptr);
+  Meet();
+  return exit_status;
+}
+
+Result<Counts> Member::Coordinate(Plan& plan) {
+  Review review(job_, tools_.calculator->expectation(), plan.inputs);
+  const auto noting_refusal = [&plan](const Status& reviewed) {
+    if (plan.folder && reviewed.code() == Code::kInvalidArgument) plan.folder->Refuse();
+    return reviewed;
   };
-  Coordinator coordinator(plan->inputs, plan->checkpoints, publish, mailbox);
-  TakePart(job, tools, threads, transport, mailbox, &coordinator, interrupted);
-  transport.Close();  // The folder stays locked until every rank has saved its work.
+  const auto check = [&](size_t file, const Checkpoint& checkpoint) {
+    if (plan.folder) BIREME_RETURN_IF_ERROR(plan.folder->CheckAlone());
+    const auto step = [&] { return review.CheckFile(file, checkpoint, interrupted_); };
+    return noting_refusal(checkpoint.counts.rejected > 0 ? InTouch(step) : step());
+  };
+  const auto publish = [&](std::span<const Checkpoint> done) {
+    return InTouch([&] {
+      BIREME_RETURN_IF_ERROR(noting_refusal(review.CheckJob(done)));
+      if (!plan.folder) return CheckUnchanged(plan.inputs);
+      return plan.folder->Publish(tools_.settings, tools_.keyring, plan.inputs, done, interrupted_);
+    });
+  };
+  Coordinator coordinator(plan.inputs, std::move(plan.checkpoints),
+                          {.check = check, .publish = publish}, mailbox_);
+  Work(&coordinator);
   return coordinator.outcome();
+}
+
+int Member::Work(Coordinator* coordinator) {
+  size_t bits = 0;
+  for (const auto& [name, key] : tools_.keyring.keys) bits = std::max(bits, key.public_key().bits);
+  if (tools_.prime_ranks) tools_.prime_ranks->Connect(mailbox_, threads_);
+  const auto compute = [&calculator = *tools_.calculator](Rows& rows, Blinder& blinder) {
+    BIREME_RETURN_IF_ERROR(calculator.Run(rows.all(), blinder));
+    return calculator.ProbeOthers(rows, blinder);
+  };
+  const Computation computation = {
+      .run = compute,
+      .result_bytes = tools_.calculator->result_bytes(),
+      .full_rows = tools_.engine->full_rows(bits),
+      .threads = tools_.prime_ranks ? PrimeRanks::kWorkersPerThread * threads_ : threads_,
+      .rows_in_flight = tools_.engine->rows_in_flight()};
+  TuneAllocatorForChunks(computation.memory_scale());
+  auto rank =
+      std::make_unique<Rank>(job_, computation, mailbox_, coordinator, tools_.prime_ranks.get());
+  const Result<int> exit_status = rank->Run(interrupted_);
+  mailbox_.KeepInTouchDuring([&rank] { rank.reset(); });
+  if (!exit_status.ok()) Abandon(exit_status.status(), transport_);
+  return *exit_status;
 }
 
 }  // namespace
@@ -142,17 +249,15 @@ int RunJob(Job job, Transport& transport, const Interrupted& interrupted) {
   const Status readiness = Prepare(job, tools);
   Result<Seal> seal = ShakeHands(
       transport, Introduce(job, tools, readiness, PinningWarning(computing, neighbours)));
-  if (!seal.ok()) {
-    if (transport.rank() == 0) Conclude(job, seal.status());
-    transport.Close();
-    return 1;
+  if (seal.status().code() == Code::kDeadlineExceeded) Abandon(seal.status(), transport);
+  int exit_status = 1;
+  if (seal.ok()) {
+    const size_t threads = job.threads.value_or(tools.engine->ThreadsFor(computing));
+    Member member(job, tools, threads, transport, *std::move(seal), interrupted);
+    exit_status = transport.rank() == 0 ? member.Lead() : member.Follow();
+  } else if (transport.rank() == 0) {
+    Conclude(job, seal.status());
   }
-  const size_t threads = job.threads.value_or(tools.engine->ThreadsFor(computing));
-  Mailbox mailbox(transport, *std::move(seal));
-  if (transport.rank() == 0) {
-    return Conclude(job, Lead(job, tools, threads, transport, mailbox, interrupted));
-  }
-  const int exit_status = TakePart(job, tools, threads, transport, mailbox, nullptr, interrupted);
   transport.Close();
   return exit_status;
 }

@@ -15,7 +15,7 @@ class Alone final : public Transport {
   std::optional<Packet> Poll(std::optional<int> /*from*/) override { return std::nullopt; }
   bool busy() const override { return false; }
   void Close() override {}
-  [[noreturn]] void Abort() override { std::_Exit(1); }
+  [[noreturn]] void Abort(int exit_status) override { std::_Exit(exit_status); }
 
  private:
   Neighbours neighbours_{.cores = {OwnCores()}};

@@ -45,8 +45,8 @@ class Transport {
 
   // Waits until all ranks have called it, and drops what they still send. It must come last.
   virtual void Close() = 0;
-  // Ends all ranks, with exit status 1.
-  [[noreturn]] virtual void Abort() = 0;
+  // Ends all ranks.
+  [[noreturn]] virtual void Abort(int exit_status) = 0;
 };
 
 // MPI's world if a launcher started this process, and else a world of one that needs no MPI. Fails

@@ -5,14 +5,10 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include <array>
-
 #include "service/base/libcrypto.h"
 
 namespace bireme::cluster {
 namespace {
-
-using namespace std::string_view_literals;
 
 constexpr int kGzipWindowBits = 16 + MAX_WBITS;
 
@@ -83,26 +79,11 @@ class Unzstd final : public Filter {
 
 }  // namespace
 
-Result<Compression> CompressionOf(std::string_view start) {
+Compression CompressionOf(std::string_view start) {
   if (start.starts_with("\x1f\x8b\x08")) return Compression::kGzip;
   const bool skippable =  // pzstd starts with such a frame.
       start.size() >= 4 && (start[0] & 0xf0) == 0x50 && start.substr(1, 3) == "\x2a\x4d\x18";
   if (skippable || start.starts_with("\x28\xb5\x2f\xfd")) return Compression::kZstd;
-
-  static constexpr auto kOthers = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"PK\3\4", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
-      {"PAR1\x15", "Parquet; export it as CSV or JSON Lines"},
-      {"PGDMP\1", "a pg_dump archive; export the table with COPY"},
-      {"SQLite format 3", "an SQLite database; export the table as CSV"},
-      {"BZh91AY&SY", "compressed with bzip2; decompress it, or use gzip or zstd"},
-      {"\3757zXZ", "compressed with xz; decompress it, or use gzip or zstd"},
-      {"\4\"M\x18", "compressed with LZ4; decompress it, or use gzip or zstd"},
-      {"\xff\xfe\0\0"sv, "UTF-32; save it as UTF-8"},
-      {"\0\0\xfe\xff"sv, "UTF-32; save it as UTF-8"},
-  });
-  for (const auto& [magic, words] : kOthers) {
-    if (start.starts_with(magic)) return InvalidArgumentError("it is ", words);
-  }
   return Compression::kNone;
 }
 

@@ -10,8 +10,8 @@
 
 namespace bireme::cluster {
 
-// From a file's first bytes. Fails for the archives and formats that are known but not read.
-Result<Compression> CompressionOf(std::string_view start);
+// From a file's first bytes.
+Compression CompressionOf(std::string_view start);
 
 // Reads any number of members or frames. Requires: not kNone.
 std::unique_ptr<Stream> Decompress(Stream& from, Compression compression);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "cluster/records/table.h"
-
 namespace bireme::cluster {
 namespace {
 
@@ -11,17 +9,6 @@ namespace {
 constexpr size_t kMaxWindowBytes = kMaxRecordBytes + 3;
 
 }  // namespace
-
-std::optional<size_t> RecordLength(std::string_view text, const Layout& layout, bool complete) {
-  if (layout.shape != Shape::kRaw) return RecordLength(text, layout.dialect, complete);
-  return text.size() >= layout.record_bytes ? std::optional(layout.record_bytes) : std::nullopt;
-}
-
-bool IsRow(std::string_view record, const Layout& layout) {
-  if (layout.shape == Shape::kRaw) return true;
-  if (layout.shape == Shape::kTable && layout.dialect.one_column()) return true;
-  return !IsBlank(record, layout.dialect);
-}
 
 Status RecordTooLongError(std::string_view which) {
   return InvalidArgumentError(which, " is over the limit of 16 MB for a record, or opens a quote ",
@@ -32,7 +19,7 @@ Status PartialRecordError(const Layout& layout, size_t bytes_over) {
   return InvalidArgumentError("it is not text, and its size is not a multiple of ",
                               layout.record_bytes, " bytes, as that of raw records would be (",
                               bytes_over,
-                              " are left over); check the key, and that the file is whole");
+                              " are left over); check that it is whole, and holds nothing else");
 }
 
 Result<std::optional<Chunk>> Cutter::Next(const Limits& limits) {
@@ -87,7 +74,10 @@ uint64_t Cutter::file_offset() {
 }
 
 std::optional<size_t> Cutter::NextLength() const {
-  if (place_.offset >= layout_.preamble_bytes) return RecordLength(pending(), layout_, complete_);
+  if (place_.offset >= layout_.preamble_bytes) {
+    const std::optional<Record> record = FirstRecord(pending(), layout_, complete_);
+    return record ? std::optional(record->text.size()) : std::nullopt;
+  }
   if (pending().size() < layout_.preamble_bytes && !complete_) return std::nullopt;
   return std::min(layout_.preamble_bytes, pending().size());
 }

@@ -6,18 +6,13 @@
 #include <string>
 
 #include "cluster/records/buffer.h"
+#include "cluster/records/record.h"
 #include "cluster/records/source.h"
 
 namespace bireme::cluster {
 
 // A record that needs more than this much text to be seen whole is a long one.
 inline constexpr size_t kLongRecordBytes = size_t{1} << 20;
-
-// The length of the first record of any shape: see RecordLength.
-std::optional<size_t> RecordLength(std::string_view text, const Layout& layout, bool complete);
-
-// Whether a record counts as a row. An empty line does only in a table of one column, as NULL.
-bool IsRow(std::string_view record, const Layout& layout);
 
 Status RecordTooLongError(std::string_view which);
 Status PartialRecordError(const Layout& layout, size_t bytes_over);

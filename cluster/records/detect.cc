@@ -5,6 +5,7 @@
 #include "cluster/records/compression.h"
 #include "cluster/records/cutter.h"
 #include "cluster/records/detect_table.h"
+#include "cluster/records/foreign.h"
 #include "cluster/records/json_line.h"
 #include "cluster/records/text.h"
 #include "cluster/records/utf16.h"
@@ -14,17 +15,9 @@ namespace {
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr size_t kGlanceBytes = 4096;
+constexpr size_t kMaxMembers = 1024;
 constexpr size_t kFirstHeadBytes = size_t{64} << 10;
 constexpr size_t kLastHeadBytes = kMaxRecordBytes + kLongRecordBytes;
-
-// An eighth of random bytes are control characters.
-bool LooksBinary(std::string_view text) {
-  const size_t controls = std::ranges::count_if(
-      text, [](unsigned char c) { return c < ' ' && !IsSpace(static_cast<char>(c)); });
-  const size_t high = std::ranges::count_if(text, [](unsigned char c) { return c >= 0x80; });
-  // A digest or two may have none.
-  return 32 * controls > text.size() || (text.size() <= 128 && 4 * high > text.size() + 12);
-}
 
 Status DetectWrapping(const std::string& path, Layout& layout) {
   const auto glance = [&]() -> Result<std::string> {
@@ -35,32 +28,33 @@ Status DetectWrapping(const std::string& path, Layout& layout) {
     return start;
   };
   BIREME_ASSIGN_OR_RETURN(std::string start, glance());
-  BIREME_ASSIGN_OR_RETURN(layout.compression, CompressionOf(start));
+  layout.compression = CompressionOf(start);
   if (layout.compression != Compression::kNone) {
     BIREME_ASSIGN_OR_RETURN(start, glance());
-    BIREME_ASSIGN_OR_RETURN(const Compression inner, CompressionOf(start));
-    if (inner != Compression::kNone) {
+    if (CompressionOf(start) != Compression::kNone) {
       return InvalidArgumentError("it is compressed twice; decompress it once");
     }
   }
-  if (start.size() > 263 && start.substr(257, 5) == "ustar" && start[99] == 0) {
-    return InvalidArgumentError("it is a tar archive; unpack it");
-  }
   layout.charset = CharsetOf(start);
-  return {};
+  return CheckNotForeign(start, layout.format);
 }
 
 // Returns nothing unless one of the first lines is an object.
 std::optional<std::vector<ColumnSurvey>> SurveyJson(const Head& head, const Expectation& expected,
                                                     const Dialect& dialect) {
   constexpr size_t kMaxBadFirstLines = 8;
-  constexpr size_t kMaxMembers = 1024;
   std::vector<ColumnSurvey> columns;
-  const auto visit = [&](std::string_view name, const Field& value) {
-    auto column = std::ranges::find(columns, name, &ColumnSurvey::name);
-    if (column == columns.end() && columns.size() == kMaxMembers) return;
-    if (column == columns.end()) column = columns.insert(column, {.name = std::string(name)});
-    if (value.quoted) column->Add(expected.Fit(value.text));
+  const auto is_named = [&expected](std::string_view name) {
+    const auto same = [name](std::string_view given) { return EqualIgnoringCase(given, name); };
+    return std::ranges::any_of(expected.columns, same) ||
+           (expected.key_column && same(*expected.key_column));
+  };
+  const auto visit = [&](const JsonMember& member) {
+    auto column = std::ranges::find(columns, member.name, &ColumnSurvey::name);
+    const size_t room = is_named(member.name) ? 2 * kMaxMembers : kMaxMembers;
+    if (column == columns.end() && columns.size() >= room) return;
+    if (column == columns.end()) column = columns.insert(column, {.name = member.name});
+    column->Add(member.text, member.value.quoted ? expected.Fit(member.text) : std::nullopt);
   };
   JsonReader reader;
   bool any = expected.format == Format::kJsonLines;
@@ -70,22 +64,29 @@ std::optional<std::vector<ColumnSurvey>> SurveyJson(const Head& head, const Expe
     if (!length) break;
     const std::string_view line = Trim(rest.substr(0, *length));
     rest.remove_prefix(*length);
-    if (!line.empty()) reader.Read(line, visit) ? void(any = true) : void(++bad);
+    if (!line.empty()) reader.ReadWhole(line, visit) ? void(any = true) : void(++bad);
   }
   return any ? std::optional(std::move(columns)) : std::nullopt;
 }
 
 Status DetectJson(std::vector<ColumnSurvey> columns, const Expectation& expected, Layout& layout) {
   layout.shape = Shape::kJsonLines;
-  // On the user's word, a member that no first line has is NULL in them.
-  for (const auto& name : {expected.column, expected.key_column}) {
-    if (name && expected.format == Format::kJsonLines && !FindColumn(columns, *name, "").ok()) {
-      columns.push_back({.name = *name});
-    }
+  const auto fits = [](const ColumnSurvey& column) { return column.fits > 0; };
+  if (columns.size() >= kMaxMembers && expected.columns.empty() &&
+      std::ranges::none_of(columns, fits)) {
+    return InvalidArgumentError("its first lines reach the limit of 1,024 different members among ",
+                                "which a job looks for its column; name that with --column");
   }
-  BIREME_ASSIGN_OR_RETURN(const size_t value, ChooseColumn(columns, expected));
-  layout.value.name = columns[value].name;
-  columns[value].WriteTo(layout);
+  // A member that no first line has is NULL in them: on the user's word, or beside one they have.
+  const auto is_there = [&columns](auto& name) { return FindColumn(columns, name, "").ok(); };
+  const bool told = expected.format == Format::kJsonLines;
+  std::vector<std::string> wanted;
+  if (told || std::ranges::any_of(expected.columns, is_there)) wanted = expected.columns;
+  if (told && expected.key_column) wanted.push_back(*expected.key_column);
+  for (const std::string& name : wanted) {
+    if (!is_there(name)) columns.push_back({.name = name});
+  }
+  BIREME_RETURN_IF_ERROR(ChooseColumns(columns, expected, layout));
   if (expected.key_column) {
     BIREME_ASSIGN_OR_RETURN(const size_t key,
                             FindColumn(columns, *expected.key_column, "--key-column"));
@@ -103,7 +104,10 @@ Status DetectText(Head head, const Expectation& expected, Layout& layout) {
   const auto count = [&head](char c) { return std::ranges::count(head.text, c); };
   const size_t first = std::min(head.text.find_first_of("\r\n"), head.text.size());
   const size_t past = head.text.find_first_not_of('\r', first);
-  if (past != first && (past == kNowhere || head.text[past] != '\n') &&
+  // MySQL leaves a carriage return in a field as it is, and escapes the newline after it.
+  const bool bare_returns = expected.format == Format::kCopy || expected.format == Format::kMysql ||
+                            (past != kNowhere && head.text.substr(past).starts_with("\\\n"));
+  if (!bare_returns && past != first && (past == kNowhere || head.text[past] != '\n') &&
       count('\r') > count('\n') / 8) {
     layout.dialect = {.delimiter = '\r', .newline = '\r'};
   }
@@ -143,6 +147,11 @@ Status DetectRaw(Source& source, const Expectation& expected, Layout& layout) {
     return InvalidArgumentError(
         "it is not text, and --messages needs text; sign digests instead, or give --format lines");
   }
+  if (expected.signs() && expected.format != Format::kRaw && !expected.begun) {
+    return InvalidArgumentError(
+        "it is not text; if it holds digests, one after another, give --format raw. To sign a file "
+        "as a whole, use `bireme sign`");
+  }
   if (expected.key_column) return InvalidArgumentError("raw records have no --key-column");
   layout.shape = Shape::kRaw;
   layout.record_bytes = expected.sizes.front();
@@ -156,7 +165,10 @@ Status DetectRaw(Source& source, const Expectation& expected, Layout& layout) {
 }  // namespace
 
 Result<Layout> Detect(const std::string& path, const Expectation& expected) {
-  Layout wrapping{.keyed = expected.key_column.has_value(), .messages = expected.messages()};
+  Layout wrapping{.format = expected.format,
+                  .keyed = expected.key_column.has_value(),
+                  .signs = expected.signs(),
+                  .messages = expected.messages()};
   BIREME_RETURN_IF_ERROR(DetectWrapping(path, wrapping));
   if (expected.format == Format::kRaw) wrapping.charset = Charset::kBytes;
   BIREME_ASSIGN_OR_RETURN(Source source, Source::Open(path, wrapping));
@@ -166,17 +178,24 @@ Result<Layout> Detect(const std::string& path, const Expectation& expected) {
   for (size_t size = kFirstHeadBytes;; size = std::min(20 * size, kLastHeadBytes)) {
     BIREME_ASSIGN_OR_RETURN(const bool complete, source.ReadMore(size - text.size(), text));
     const Head head{.text = text, .complete = complete};
+    if (expected.format != Format::kLines && expected.format != Format::kRaw) {
+      const size_t mark = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+      BIREME_RETURN_IF_ERROR(CheckNotForeignText(head.text.substr(mark, kGlanceBytes)));
+    }
     const bool binary = wrapping.charset == Charset::kBytes && LooksBinary(text);
     Layout layout = wrapping;
     const Status outcome = DetectText(head, expected, layout);
-    const bool shown = layout.spelling.encoding != Encoding::kUnknown;
+    const bool shown = std::ranges::any_of(layout.values, [](const Column& column) {
+      return column.spelling.encoding != Encoding::kUnknown;
+    });
     if (expected.format == Format::kRaw || (expected.format == Format::kAuto && binary && !shown)) {
       BIREME_RETURN_IF_ERROR(DetectRaw(source, expected, wrapping));
       return wrapping;
     }
-    const bool settled = expected.messages()
-                             ? outcome.ok() && std::ranges::count(text, layout.dialect.newline) > 1
-                             : shown || outcome.code() == Code::kInvalidArgument;
+    const bool enough = expected.messages()
+                            ? outcome.ok() && std::ranges::count(text, layout.dialect.newline) > 1
+                            : shown;
+    const bool settled = enough || outcome.code() == Code::kInvalidArgument;
     if (!settled && !complete && size < kLastHeadBytes) continue;
     if (!settled && !expected.messages())
       BIREME_RETURN_IF_ERROR(ExplainNoValue(head, layout.dialect));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster/records/foreign.h"
 #include "cluster/records/text.h"
 
 namespace bireme::cluster {
@@ -26,6 +27,57 @@ std::vector<size_t> Where(const std::vector<ColumnSurvey>& columns, const auto& 
   return found;
 }
 
+Status NoColumnFitsError(const std::vector<ColumnSurvey>& columns, const Expectation& expected) {
+  std::string words = "check that this is the right file, or name the column with --column";
+  if (expected.signs()) words = "check --hash, or sign text with --messages";
+  size_t longest = 0;
+  for (size_t i = 0; i < columns.size() && !expected.signs(); ++i) {
+    const std::string_view text = columns[i].longest_misfit;
+    const std::string misfit = text.size() > longest ? DescribeMisfit(text, expected.sizes) : "";
+    if (misfit.empty()) continue;
+    longest = text.size();
+    words = Concat("column ", List(columns, {i}), " has ", misfit);
+  }
+  return NotFoundError("no column holds ", expected.Describe(), " in hex or base64; ", words);
+}
+
+Result<std::vector<size_t>> NamedColumns(const std::vector<ColumnSurvey>& columns,
+                                         const std::vector<size_t>& fitting,
+                                         const Expectation& expected) {
+  std::vector<size_t> named;
+  for (const std::string& name : expected.columns) {
+    BIREME_ASSIGN_OR_RETURN(const size_t index, FindColumn(columns, name, "--column"));
+    if (std::ranges::count(named, index) > 0) {
+      return InvalidArgumentError("--column names column ", List(columns, {index}), " twice");
+    }
+    named.push_back(index);
+  }
+  // A job on the wrong column would find it all NULL, but only at its end.
+  if (fitting.empty() || expected.messages() || expected.trust_columns ||
+      std::ranges::any_of(named, [&](size_t i) { return columns[i].fits > 0; })) {
+    return named;
+  }
+  return NotFoundError("column ", List(columns, named), " starts with no ", expected.Describe(),
+                       ", but ", List(columns, fitting),
+                       " does; change --column, or give --skip-sample");
+}
+
+Result<std::vector<size_t>> OnlyColumn(const std::vector<ColumnSurvey>& columns,
+                                       const std::vector<size_t>& fitting,
+                                       const Expectation& expected, Shape shape) {
+  if (columns.size() == 1 && shape == Shape::kTable) return std::vector<size_t>{0};
+  if (fitting.empty() && !expected.messages()) return NoColumnFitsError(columns, expected);
+  if (fitting.size() == 1 && (!expected.signs() || expected.begun)) return fitting;
+  if (expected.signs()) {
+    return InvalidArgumentError("it has the columns ",
+                                List(columns, Where(columns, [](auto&) { return true; })),
+                                ", and what is signed is never guessed; choose with --column",
+                                expected.messages() ? ", or whole lines with --format lines" : "");
+  }
+  return InvalidArgumentError("columns ", List(columns, fitting), " can all hold ",
+                              expected.Describe(), "; name each that does with --column");
+}
+
 }  // namespace
 
 std::optional<Form> Expectation::Fit(std::string_view text) const {
@@ -41,6 +93,13 @@ std::optional<Form> Expectation::Fit(std::string_view text) const {
   return fits ? std::optional(value.form) : std::nullopt;
 }
 
+bool Expectation::Ignores(const Site& site) const {
+  return !site.column.empty() &&
+         std::ranges::any_of(ignored_columns, [&site](std::string_view name) {
+           return EqualIgnoringCase(Trim(name), site.column) || name == Concat(site.number);
+         });
+}
+
 std::string Expectation::Describe() const {
   if (messages()) return "messages";
   std::string lengths;
@@ -48,7 +107,8 @@ std::string Expectation::Describe() const {
   return Concat(values == Values::kDigests ? "digests" : "ciphertexts", " of ", lengths, " bytes");
 }
 
-void ColumnSurvey::Add(const std::optional<Form>& form) {
+void ColumnSurvey::Add(std::string_view text, const std::optional<Form>& form) {
+  if (!form && text.size() > longest_misfit.size()) longest_misfit = text;
   if (!form) return;
   ++fits;
   Tally& tally = by_encoding[static_cast<size_t>(form->spelling.encoding)];
@@ -58,10 +118,10 @@ void ColumnSurvey::Add(const std::optional<Form>& form) {
   tally.spelling = tally.spelling.Or(form->spelling);
 }
 
-void ColumnSurvey::WriteTo(Layout& layout) const {
+Column ColumnSurvey::Chosen(size_t index) const {
   const Tally& most = *std::ranges::max_element(by_encoding, {}, &Tally::values);
-  layout.spelling = most.spelling;
-  layout.prefix = most.prefix;
+  return {
+      .name = name, .index = index, .spelling = most.spelling, .prefix = std::string(most.prefix)};
 }
 
 Result<size_t> FindColumn(const std::vector<ColumnSurvey>& columns, std::string_view name,
@@ -79,35 +139,30 @@ Result<size_t> FindColumn(const std::vector<ColumnSurvey>& columns, std::string_
     if (name == Concat(i + 1)) return i;
   }
   const auto named = Where(columns, [](const auto& column) { return !column.name.empty(); });
+  if (named.empty() && IsNumber(name)) {
+    return NotFoundError("it has no column ", name, ", but only ", columns.size(), "; change ",
+                         flag, ", or give --format or --delimiter");
+  }
   return NotFoundError(
       "it has no column \"", Printable(name), "\"",
       named.empty() ? ", and no header; give " : ", but " + List(columns, named) + "; change ",
       flag, named.empty() ? " a number, from 1" : "");
 }
 
-Result<size_t> ChooseColumn(const std::vector<ColumnSurvey>& columns, const Expectation& expected) {
-  const auto fitting = Where(columns, [](const auto& column) { return column.fits > 0; });
-  if (expected.column) {
-    BIREME_ASSIGN_OR_RETURN(const size_t named, FindColumn(columns, *expected.column, "--column"));
-    // A job on the wrong column could find it all NULL, and end well.
-    if (columns[named].fits > 0 || fitting.empty() || expected.messages() || expected.trust_column)
-      return named;
-    return NotFoundError("column ", Printable(*expected.column), " starts with no ",
-                         expected.Describe(), ", but ", List(columns, fitting),
-                         " does; change --column, or give --skip-sample");
-  }
-  if (fitting.size() == 1) return fitting[0];
-  if (fitting.size() > 1) {
-    return InvalidArgumentError("columns ", List(columns, fitting), " can all hold ",
-                                expected.Describe(), "; choose one with --column",
-                                expected.messages() ? ", or whole lines with --format lines" : "");
-  }
-  if (columns.size() == 1) return 0;
-  return NotFoundError("no column holds ", expected.Describe(), " in hex or base64; ",
-                       expected.values == Expectation::Values::kDigests
-                           ? "check --hash, or sign text with --messages"
-                           : "check that the key is the right one, and see `bireme job inspect`",
-                       ", or name the column with --column");
+Status ChooseColumns(const std::vector<ColumnSurvey>& columns, const Expectation& expected,
+                     Layout& layout) {
+  std::vector<size_t> fitting = Where(columns, [](const auto& column) { return column.fits > 0; });
+  std::erase_if(fitting, [&](size_t i) {
+    const size_t number = layout.shape == Shape::kTable ? i + 1 : 0;
+    return expected.Ignores({.column = columns[i].Chosen(i).label(), .number = number});
+  });
+  BIREME_ASSIGN_OR_RETURN(const std::vector<size_t> chosen,
+                          expected.columns.empty()
+                              ? OnlyColumn(columns, fitting, expected, layout.shape)
+                              : NamedColumns(columns, fitting, expected));
+  layout.values.clear();
+  for (const size_t i : chosen) layout.values.push_back(columns[i].Chosen(i));
+  return {};
 }
 
 }  // namespace bireme::cluster

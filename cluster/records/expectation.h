@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cluster/records/counts.h"
 #include "cluster/records/value.h"
 #include "kernels/core/status.h"
 
@@ -15,31 +16,37 @@ namespace bireme::cluster {
 // Stored as an integer, one ciphertext in 2^64 loses this many leading zeros.
 inline constexpr size_t kMostLostBytes = 8;
 
-// A user's word, for a file whose content leaves a doubt.
-enum class Format : uint8_t { kAuto, kLines, kCsv, kTsv, kCopy, kJsonLines, kRaw };
-
 struct Expectation {
   enum class Values : uint8_t { kCiphertexts, kDigests, kMessages };
 
   // The value's form, if the text spells one of about the right size.
   std::optional<Form> Fit(std::string_view text) const;
   bool messages() const { return values == Values::kMessages; }
+  bool signs() const { return values != Values::kCiphertexts; }
+  // Whether --ignore-column covers the site.
+  bool Ignores(const Site& site) const;
   // "ciphertexts of 256 bytes"
   std::string Describe() const;
 
   Values values = Values::kCiphertexts;
   std::vector<size_t> sizes;  // Of a value, in bytes: one for each key.
-  std::optional<std::string> column;
-  bool trust_column = false;  // Even if only another one fits.
+  std::vector<std::string> columns;
+  std::vector<std::string> ignored_columns;
+  bool trust_columns = false;  // Even if only another one fits.
   std::optional<std::string> key_column;
   Format format = Format::kAuto;
+  std::optional<char> delimiter;
+  bool no_header = false;
+  // Of digests, take the only column that fits, and a binary file as raw records. A job that has
+  // begun goes on so, since earlier releases began it so.
+  bool begun = false;
 };
 
 // What a file's first records show of one of its columns.
 struct ColumnSurvey {
-  void Add(const std::optional<Form>& form);
-  // Sets the spelling, to that of most values.
-  void WriteTo(Layout& layout) const;
+  void Add(std::string_view text, const std::optional<Form>& form);
+  // With the spelling of most values.
+  Column Chosen(size_t index) const;
 
   struct Tally {
     size_t values = 0;
@@ -50,6 +57,7 @@ struct ColumnSurvey {
   std::string name;
   size_t fits = 0;
   std::array<Tally, 4> by_encoding;
+  std::string_view longest_misfit;
 };
 
 // The column of that name, in another letter case if need be, or of that number. `flag` is for the
@@ -57,7 +65,9 @@ struct ColumnSurvey {
 Result<size_t> FindColumn(const std::vector<ColumnSurvey>& columns, std::string_view name,
                           std::string_view flag);
 
-// The column that the user named, or else the only one that fits.
-Result<size_t> ChooseColumn(const std::vector<ColumnSurvey>& columns, const Expectation& expected);
+// Fills in the layout's values: the columns that the user named, or else the only one that fits.
+// Requires: its shape is set.
+Status ChooseColumns(const std::vector<ColumnSurvey>& columns, const Expectation& expected,
+                     Layout& layout);
 
 }  // namespace bireme::cluster

@@ -10,6 +10,16 @@
 
 namespace bireme::cluster {
 
+Status CheckOwnedAlone(const struct stat& facts, const std::string& path) {
+  if (facts.st_uid != geteuid()) {
+    return FailedPreconditionError(path, " belongs to another user (", facts.st_uid,
+                                   "); choose an --out that does not exist yet");
+  }
+  if ((facts.st_mode & (S_IWGRP | S_IWOTH)) == 0) return {};
+  return FailedPreconditionError("other users can write to ", path, "; choose an --out that does ",
+                                 "not exist yet, or run `chmod go-w` on it");
+}
+
 Result<HashedFile> HashedFile::OpenToRead(const std::string& path, Checksum::Kind kind) {
   // A pipe with no writer would block.
   Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -27,8 +37,12 @@ Result<HashedFile> HashedFile::OpenToRead(const std::string& path, Checksum::Kin
 
 Result<HashedFile> HashedFile::OpenToWrite(const std::string& path) {
   Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (!file.valid()) return SystemError("write", path);
-  return HashedFile(std::move(file), path, Checksum::Kind::kSha256);
+  struct stat facts{};
+  if (!file.valid() || fstat(file.get(), &facts) != 0) return SystemError("write", path);
+  BIREME_RETURN_IF_ERROR(CheckOwnedAlone(facts, path));
+  HashedFile opened(std::move(file), path, Checksum::Kind::kSha256);
+  opened.quick_checksum_.emplace(Checksum::Kind::kXxh128);
+  return opened;
 }
 
 Result<Stamp> HashedFile::stamp() const {
@@ -48,6 +62,10 @@ Result<Stamp> HashedFile::stamp() const {
 }
 
 Mark HashedFile::mark() const { return {.bytes = hashed_, .checksum = checksum_.Hex()}; }
+
+Mark HashedFile::quick_mark() const {
+  return {.bytes = hashed_, .checksum = quick_checksum_ ? quick_checksum_->Hex() : ""};
+}
 
 Result<bool> HashedFile::StartsWith(const Mark& mark, const Interrupted& interrupted) {
   Buffer block(std::min(mark.bytes, kBlockBytes), 0);
@@ -91,6 +109,7 @@ Status HashedFile::TruncateToMark() {
 
 Status HashedFile::Clear() {
   checksum_.Reset();
+  if (quick_checksum_) quick_checksum_->Reset();
   hashed_ = 0;
   return TruncateToMark();
 }
@@ -123,6 +142,7 @@ Result<size_t> HashedFile::ReadAt(uint64_t offset, std::span<char> out) const {
 
 void HashedFile::AddToHash(std::string_view text) {
   checksum_.Add(text);
+  if (quick_checksum_) quick_checksum_->Add(text);
   hashed_ += text.size();
 }
 

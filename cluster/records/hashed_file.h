@@ -1,7 +1,10 @@
 // A file that is read or written from start to end, with a running checksum.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "cluster/records/checksum.h"
@@ -28,6 +31,10 @@ struct Stamp {
   std::string ends_checksum;  // Of its first and last block.
 };
 
+// Fails if another user owns the file or folder, or can write to it. That user could read what is
+// written there, or change it.
+Status CheckOwnedAlone(const struct stat& facts, const std::string& path);
+
 class HashedFile final : public Stream {
  public:
   // These fail unless it is a regular file. What a job has written has SHA-256.
@@ -37,13 +44,16 @@ class HashedFile final : public Stream {
   static Result<HashedFile> OpenWritten(const std::string& path) {
     return OpenToRead(path, Checksum::Kind::kSha256);
   }
-  // Makes it with mode 0600 if it is missing.
+  // Makes it with mode 0600 if it is missing. Fails unless it is this user's alone.
   static Result<HashedFile> OpenToWrite(const std::string& path);
 
   int descriptor() const { return file_.get(); }
   Result<Stamp> stamp() const;
   // All that has been read, checked or written.
   Mark mark() const;
+  // The same with XXH128, for a file that was opened to write. OpenInput can check that several
+  // times as fast.
+  Mark quick_mark() const;
 
   // Whether the file starts with what the mark describes. Requires: nothing has been read yet.
   Result<bool> StartsWith(const Mark& mark, const Interrupted& interrupted);
@@ -75,6 +85,7 @@ class HashedFile final : public Stream {
   Descriptor file_;
   std::string path_;
   Checksum checksum_;
+  std::optional<Checksum> quick_checksum_;
   uint64_t hashed_ = 0;
   uint64_t position_ = 0;
 };

@@ -56,6 +56,23 @@ bool JsonReader::Read(std::string_view line, const Visitor& visit) {
   return parser_->Walk(line, visit);
 }
 
+bool JsonReader::ReadWhole(std::string_view line,
+                           const std::function<void(const JsonMember&)>& visit) {
+  std::optional<JsonMember> last;
+  const auto end_last = [&](std::string_view::iterator end) {
+    if (!last) return;
+    const std::string_view own = last->value.text;
+    last->text = last->value.quoted ? own : std::string_view(own.begin(), end);
+    visit(*last);
+  };
+  const bool sound = Read(line, [&](std::string_view name, const Field& value) {
+    end_last(value.text.begin());
+    last = {.name = std::string(name), .value = value};
+  });
+  end_last(line.end());
+  return sound;
+}
+
 std::optional<std::string> JsonReader::Unescape(const Field& value) {
   if (!value.quoted || !Contains(value.text, "\\")) return std::string(value.text);
   parser_->copy.assign("\"").append(value.text).append("\"");

@@ -11,6 +11,13 @@
 
 namespace bireme::cluster {
 
+struct JsonMember {
+  std::string name;
+  Field value;
+  // A string's own text. Of any other value, all up to the next one or to the end of the line.
+  std::string_view text;
+};
+
 class JsonReader {
  public:
   // A string is a quoted field. Of an array or an object, the field has only the bracket.
@@ -21,6 +28,8 @@ class JsonReader {
 
   // Visits the members at the top level. Returns whether the line is one object.
   bool Read(std::string_view line, const Visitor& visit);
+  // The same, with all that is nested in each member.
+  bool ReadWhole(std::string_view line, const std::function<void(const JsonMember&)>& visit);
 
   // The text that a value stands for. Nothing, if an escape is bad.
   std::optional<std::string> Unescape(const Field& value);

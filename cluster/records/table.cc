@@ -8,13 +8,18 @@ namespace bireme::cluster {
 namespace {
 
 // The first `c` from `from` on that no backslash protects.
-inline size_t Find(std::string_view text, char c, size_t from, const Dialect& dialect) {
+inline size_t Find(std::string_view text, char c, size_t from, bool backslashes) {
   for (size_t at = text.find(c, from); at != kNowhere; at = text.find(c, at + 1)) {
     size_t run = at;
-    while (dialect.backslashes && run > from && text[run - 1] == '\\') --run;
+    while (backslashes && run > from && text[run - 1] == '\\') --run;
     if ((at - run) % 2 == 0) return at;
   }
   return kNowhere;
+}
+
+// The same, outside quotes.
+inline size_t Find(std::string_view text, char c, size_t from, const Dialect& dialect) {
+  return Find(text, c, from, dialect.bare_backslashes());
 }
 
 size_t SkipBlanks(std::string_view text, size_t at) {
@@ -35,9 +40,9 @@ inline Quoting QuotingAt(std::string_view text, size_t start, const Dialect& dia
   using enum Quoting::Kind;
   const size_t open = SkipBlanks(text, start);
   if (!dialect.quotes || open == text.size() || text[open] != '"') return {.end = open};
-  size_t close = Find(text, '"', open + 1, dialect);
+  size_t close = Find(text, '"', open + 1, dialect.backslashes);
   while (close != kNowhere && text.substr(close).starts_with("\"\"")) {
-    close = Find(text, '"', close + 2, dialect);
+    close = Find(text, '"', close + 2, dialect.backslashes);
   }
   if (close == kNowhere) return {.kind = kStray, .end = text.size()};
 
@@ -78,6 +83,34 @@ std::optional<size_t> RecordLength(std::string_view text, const Dialect& dialect
   return complete ? std::optional(text.size()) : std::nullopt;
 }
 
+std::optional<size_t> RegularRecordLength(std::string_view text, const Dialect& dialect,
+                                          size_t fields, bool complete) {
+  using enum Quoting::Kind;
+  for (size_t at = 0; fields > 0; ++at, --fields) {
+    const Quoting quoting = QuotingAt(text, at, dialect);
+    if (quoting.end == text.size() && !complete) return std::nullopt;
+    if (quoting.kind == kStray) return 0;
+    if (quoting.kind == kClosed) at = quoting.end;
+    const size_t delimiter = Find(text, dialect.delimiter, at, dialect);
+    const size_t newline = Find(text.substr(0, delimiter), dialect.newline, at, dialect);
+    if (newline != kNowhere) return fields == 1 ? newline + 1 : 0;
+    if (delimiter == kNowhere && !complete) return std::nullopt;
+    // A text that ends with an escaped newline was cut within the record.
+    if (delimiter == kNowhere)
+      return fields == 1 && text.back() != dialect.newline ? text.size() : 0;
+    at = delimiter;
+  }
+  return 0;
+}
+
+bool HasEscapedSeparator(std::string_view text, const Dialect& dialect) {
+  for (size_t at = text.find('\\'); at < text.size() - 1; at = text.find('\\', at + 1)) {
+    const char next = text[at + 1];
+    if (next == dialect.delimiter || next == dialect.newline || next == '"') return true;
+  }
+  return false;
+}
+
 std::string_view WithoutNewline(std::string_view record, const Dialect& dialect) {
   if (record.ends_with(dialect.newline)) record.remove_suffix(1);
   while (record.ends_with('\r')) record.remove_suffix(1);
@@ -93,9 +126,10 @@ bool IsBlank(std::string_view record, const Dialect& dialect) {
 std::string Unescape(const Field& field, const Dialect& dialect) {
   std::string plain;
   plain.reserve(field.text.size());
+  const bool backslashes = field.quoted ? dialect.backslashes : dialect.bare_backslashes();
   for (size_t i = 0; i < field.text.size(); ++i) {
     const char c = field.text[i];
-    if (c == '\\' && dialect.backslashes && i + 1 < field.text.size()) {
+    if (c == '\\' && backslashes && i + 1 < field.text.size()) {
       plain += Unescaped(field.text[++i]);
     } else {
       plain += c;

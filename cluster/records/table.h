@@ -14,6 +14,15 @@ namespace bireme::cluster {
 // `complete` says that there is no more.
 std::optional<size_t> RecordLength(std::string_view text, const Dialect& dialect, bool complete);
 
+// The same, but 0 unless the record has that many fields, and no quote that is out of place.
+// Requires: some text, and a table of several columns.
+std::optional<size_t> RegularRecordLength(std::string_view text, const Dialect& dialect,
+                                          size_t fields, bool complete);
+
+// Whether a backslash stands before a delimiter, a newline or a quote. Only then does it matter to
+// a record's fields whether backslashes are escapes.
+bool HasEscapedSeparator(std::string_view text, const Dialect& dialect);
+
 std::string_view WithoutNewline(std::string_view record, const Dialect& dialect);
 
 // Whether a record holds nothing at all. Requires: no newline at its end.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cctype>
 #include <string>
 #include <string_view>
 
@@ -28,12 +29,36 @@ inline bool EqualIgnoringCase(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, Lower, Lower);
 }
 
+inline bool IsNumber(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789.-") == kNowhere;
+}
+
+// An eighth of random bytes are control characters.
+inline bool LooksBinary(std::string_view text) {
+  const size_t controls = std::ranges::count_if(
+      text, [](unsigned char c) { return c < ' ' && !IsSpace(static_cast<char>(c)); });
+  const size_t high = std::ranges::count_if(text, [](unsigned char c) { return c >= 0x80; });
+  // A digest or two may have none.
+  return 32 * controls > text.size() || (text.size() <= 128 && 4 * high > text.size() + 12);
+}
+
 // A user's text, fit for a message: short, and with nothing that a terminal would obey.
 inline std::string Printable(std::string_view text) {
   constexpr size_t kMostBytes = 64;
   std::string shown(text.substr(0, kMostBytes));
   std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
   return text.size() > kMostBytes ? shown + "..." : shown;
+}
+
+// The same, as one word of a command that the user may paste into a shell.
+inline std::string ForShell(std::string_view word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
+  };
+  if (std::ranges::all_of(word, plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : Printable({&c, 1});
+  return quoted + "'";
 }
 
 }  // namespace bireme::cluster

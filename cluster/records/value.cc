@@ -22,33 +22,6 @@ std::pair<size_t, Encoding> PrefixOf(std::string_view text) {
   return {0, Encoding::kUnknown};
 }
 
-// The length of the line breaks and blanks, escaped or not, with which the text starts.
-size_t BreakLength(std::string_view text) {
-  size_t length = 0;
-  while (true) {
-    size_t next = length;
-    while (next < text.size() && text[next] == '\\') ++next;
-    if (next == text.size()) return length;
-    const bool escaped_break = next > length && (text[next] == 'n' || text[next] == 'r');
-    if (!IsSpace(text[next]) && !escaped_break) return length;
-    length = next + 1;
-  }
-}
-
-// Takes "\/" or "\u002B", as JSON writers have them, off the front.
-std::optional<char> TakeEscape(std::string_view& text) {
-  text.remove_prefix(std::min(text.find_first_not_of('\\'), text.size()));
-  if (text.starts_with('/')) {
-    text.remove_prefix(1);
-    return '/';
-  }
-  if (text.size() < 5 || !text.starts_with("u00")) return std::nullopt;
-  uint8_t code = 0;
-  if (std::from_chars(&text[3], &text[3] + 2, code, 16).ptr != &text[3] + 2) return std::nullopt;
-  text.remove_prefix(5);
-  return static_cast<char>(code);
-}
-
 // The length of the text up to its first blank, control character or backslash.
 size_t PlainLength(std::string_view text) {
   constexpr uint64_t kOnes = 0x0101010101010101;
@@ -88,8 +61,6 @@ std::optional<Decoded> DecodeWrapped(std::string_view text, Form& form, uint8_t*
       return std::nullopt;
     }
   }
-  // No writer wraps this early: it is a sentence.
-  constexpr size_t kShortestLine = 16;
   if (!form.line_break.empty() && form.line_length < kShortestLine) return std::nullopt;
   return DecodeBase64VarTime({clean.data(), size}, out);
 }
@@ -102,6 +73,31 @@ std::optional<std::string_view> WrappedKeyOf(std::string_view jwe) {
 }
 
 }  // namespace
+
+size_t BreakLength(std::string_view text) {
+  size_t length = 0;
+  while (true) {
+    size_t next = length;
+    while (next < text.size() && text[next] == '\\') ++next;
+    if (next == text.size()) return length;
+    const bool escaped_break = next > length && (text[next] == 'n' || text[next] == 'r');
+    if (!IsSpace(text[next]) && !escaped_break) return length;
+    length = next + 1;
+  }
+}
+
+std::optional<char> TakeEscape(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of('\\'), text.size()));
+  if (text.starts_with('/')) {
+    text.remove_prefix(1);
+    return '/';
+  }
+  if (text.size() < 5 || !text.starts_with("u00")) return std::nullopt;
+  uint8_t code = 0;
+  if (std::from_chars(&text[3], &text[3] + 2, code, 16).ptr != &text[3] + 2) return std::nullopt;
+  text.remove_prefix(5);
+  return static_cast<char>(code);
+}
 
 bool IsNull(std::string_view text) {
   static constexpr auto kWords = std::to_array<std::string_view>(

@@ -1,6 +1,7 @@
 // One value as a field spells it, and a result in the same spelling.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "cluster/records/buffer.h"
@@ -11,6 +12,8 @@ namespace bireme::cluster {
 
 // Twice the hex of the longest modulus.
 inline constexpr size_t kMaxValueChars = 4096;
+// No writer wraps base64 earlier than this: it would be a sentence.
+inline constexpr size_t kShortestLine = 16;
 
 // The views are into the field's text, escapes and all, so that a result inherits those too.
 struct Form {
@@ -26,6 +29,12 @@ struct Value {
   bool odd_digits = false;
   Form form;
 };
+
+// The length of the line breaks and blanks, escaped or not, with which the text starts.
+size_t BreakLength(std::string_view text);
+
+// Takes "\/" or "\u002B", as JSON writers have them, off the front.
+std::optional<char> TakeEscape(std::string_view& text);
 
 // Empty, or a word with which databases and data frames export a missing value.
 bool IsNull(std::string_view text);

@@ -13,6 +13,14 @@ def pairs(key):
     return [(key.encrypt(secret(i)), secret(i)) for i in range(12)]
 
 
+@pytest.fixture(scope="session")
+def to(other_key, tmp_path_factory):
+    """The options that re-wrap to `other_key`."""
+    path = tmp_path_factory.mktemp("public") / "new.pub"
+    path.write_bytes(other_key.public_pem())
+    return ["--to", path]
+
+
 @pytest.fixture
 def job(key, tmp_path):
     """Runs a command on a file with this content, in a fresh folder."""
@@ -43,9 +51,9 @@ def make_export(key, tmp_path_factory):
         given = expected = "id,note,wrapped\n"
         for i in range(rows):
             start = f'{i},"note\n""{i}"", more",'
-            ciphertext = bytes(256) if i % 97 == 5 else key.encrypt(secret(i))
+            ciphertext = bytes(256) if i % 107 == 5 else key.encrypt(secret(i))
             wrapped = base64.encodebytes(ciphertext).decode().strip()
-            plain = "" if i % 97 == 5 else base64.b64encode(secret(i)).decode()
+            plain = "" if i % 107 == 5 else base64.b64encode(secret(i)).decode()
             given += start + ("\n" if i % 89 == 7 else f'"{wrapped}"\n')
             expected += start + ("\n" if i % 89 == 7 else f'"{plain}"\n')
         path = folder / "export.csv"
@@ -60,6 +68,12 @@ def make_export(key, tmp_path_factory):
 @pytest.fixture(scope="session")
 def export(make_export):
     return make_export(600)
+
+
+@pytest.fixture(scope="session")
+def medium_export(make_export):
+    """With SLOW, a job on it lasts for about a second."""
+    return make_export(1000)
 
 
 @pytest.fixture(scope="session")

@@ -25,14 +25,16 @@ TEST(CalculatorTest, AFaultNeitherRejectsARowNorGivesAWrongCiphertext) {
   const test::TestKey key = test::TestKey::Random({320, 320});
   const Job job = {.command = Command::kRewrap,
                    .weak = Weak::kAllow,
-                   .scheme = {.method = Method::kDecryptOaep}};
+                   .scheme = {.method = Method::kDecryptOaep},
+                   .weak_target = Weak::kAllow};
   const Scheme oaep = Must(Scheme::From(job.scheme));
+  const test::TestKey new_key = test::TestKey::Random({320, 320});
   Keyring keyring;
-  keyring.target =
-      keyring.keys.emplace("k", Must(test::KeyFile(key).Load())).first->second.public_key();
+  keyring.keys.emplace("k", Must(test::KeyFile(key).Load()));
+  keyring.target = {.key = Must(test::KeyFile(new_key).Load()).public_key()};
   test::TappedEngine tapped(cpu::kPortable);
   const Calculator calculator = Must(Calculator::Prepare(job, keyring, {.engine = *tapped}));
-  const PreparedKey prepared = test::Prepare(key, *tapped);
+  const PreparedKey prepared = test::Prepare(new_key, *tapped);
   const Bytes message = test::RandomBytes(8);
   const Bytes ciphertext = test::OpenSsl(key).Encrypt(oaep, {}, message);
 

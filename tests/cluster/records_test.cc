@@ -8,6 +8,7 @@
 #include "cluster/records/codec.h"
 #include "cluster/records/cutter.h"
 #include "cluster/records/rows.h"
+#include "cluster/records/shaped.h"
 #include "tests/support/keys.h"
 
 namespace bireme::cluster {
@@ -82,6 +83,62 @@ TEST(CutterTest, MorePartsOfATextNeverMoveARecordsEnd) {
       const std::optional<size_t> early = RecordLength(text.substr(0, size), dialect, false);
       ASSERT_EQ(early ? early : whole, whole) << text;
     }
+  }
+}
+
+// The cutter sees any part of what follows a record, and a worker none of it.
+TEST(CutterTest, ARecordsDialectDependsOnNoOtherRecord) {
+  for (int round = 0; round < 30000; ++round) {
+    const Layout layout = {.dialect = {.delimiter = round % 2 == 0 ? ',' : '\t',
+                                       .quotes = round % 3 != 0,
+                                       .backslashes = round % 3 != 1,
+                                       .wary = round % 4 == 1},
+                           .usual_fields = static_cast<size_t>(2 + round % 5 / 3)};
+    const std::string delimiter(1, layout.dialect.delimiter);
+    const std::string text = "a" + RandomText({"\"", delimiter, delimiter, "\n", "\\", "a"}, 16);
+    const auto first = [&](size_t size, bool complete) {
+      const auto record = FirstRecord(std::string_view(text).substr(0, size), layout, complete);
+      return record ? std::optional(std::pair(record->text, record->dialect)) : std::nullopt;
+    };
+    const auto whole = first(text.size(), /*complete=*/true);
+    for (size_t size = 1; size <= text.size(); ++size) {
+      const auto early = first(size, /*complete=*/false);
+      ASSERT_TRUE(!early || early == whole) << text;
+    }
+    for (size_t end = 0; end < text.size();) {
+      end += FirstRecord(std::string_view(text).substr(end), layout, /*complete=*/true)
+                 .value_or(Record{.text = text})
+                 .text.size();
+      ASSERT_TRUE(first(end, /*complete=*/true) == whole) << text;
+    }
+  }
+}
+
+TEST(ShapedTest, AValueIsFoundInAnySpellingAmidAnyText) {
+  const std::array<size_t, 1> sizes = {256};
+  const std::vector<std::string_view> breaks = {"\n", "\r\n", "\\n", "\\\n", "\n  ", "\\\\n"};
+  const std::vector<std::string> noise = {"word ", "\n", ",", "\"", "\\\\", "5% ", "=", "b'", "é"};
+  for (int round = 0; round < 5000; ++round) {
+    const Bytes bytes = RandomBytes(sizes[0]);
+    Buffer spelt;
+    AppendValue(bytes,
+                {.spelling = {.encoding = round % 3 == 0 ? Encoding::kHex : Encoding::kBase64,
+                              .upper_case = round % 2 == 0 ? Habit::kYes : Habit::kNo,
+                              .url_safe = round % 2 == 0 ? Habit::kYes : Habit::kNo},
+                 .before = round % 3 != 0 ? "" : std::array{"", "0x", "\\x", "\\\\x"}[round % 4],
+                 .line_length = round % 5 < 2 ? RandomBetween(16, 128) : 0,
+                 .line_break = round % 5 < 2 ? breaks[round % 7 % breaks.size()] : ""},
+                spelt);
+    std::string text = RandomText(noise, 8) + ":";
+    for (const char c : spelt) {
+      const std::array<std::string_view, 4> slashes = {"/", "\\/", "\\u002f", "%2F"};
+      text += c == '/' ? slashes[round % 11 % slashes.size()] : std::string_view(&c, 1);
+    }
+    text += "." + RandomText(noise, 8);
+    std::vector<Shaped> found;
+    FindShaped(text, sizes, found);
+    ASSERT_EQ(found.size(), 1) << text;
+    ASSERT_EQ(found[0].bytes, bytes) << text;
   }
 }
 

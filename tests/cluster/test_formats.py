@@ -6,18 +6,11 @@ import bz2
 import gzip
 import json
 import lzma
+from urllib.parse import quote
 
 import pytest
-from jobs import Job, secret
-from programs import output_of
-
-
-def b64(value):
-    return base64.b64encode(value).decode()
-
-
-def b64url(value):
-    return base64.urlsafe_b64encode(value).decode().rstrip("=")
+from jobs import Job, b64, b64url, secret
+from programs import openssl, output_of
 
 
 def wrapped(line_break, width=76):
@@ -82,7 +75,13 @@ FILES = {
     "COPY text": table("", '#\t\\\\x@\t"a\\tb\n#\t\\\\x@\tb"\n'),
     "COPY text of base64": table("", "#\t@\n", wrapped("\\n")),
     "MariaDB's OUTFILE": table("", "#\ta\\\nb\t@\n", wrapped("\\\n")),
+    "OUTFILE of Windows text": table("", "#\ta\r\\\nb\t@\n"),
+    "bars with open quotes": table("", '#|"open|@\n'),
     "MySQL's quoted OUTFILE": table("", '#,"a\\",b","@"\n'),
+    "Spark's CSV": table("id,name,wrapped\n", '#,"say \\"hi\\", ok",@\n', b64),
+    "Spark's CSV with no header": table("", '#,"say \\"hi\\", ok",@,C:\\\n', b64),
+    "COPY text with bars": table("", '#|"a\\|b|\\\\x@\n#|"c" d|\\\\x@\n'),
+    "SQL in a field": table("id,wrapped,note\n", '#,@,"\nINSERT INTO t VALUES (1);"\n'),
     "UTF-16 from Excel": encoded(
         table("\ufeffid\twrapped\r\n", "\u4e2d\U0001f511\t@\r\n"), "utf-16-le"
     ),
@@ -109,7 +108,7 @@ def test_only_the_values_change(job, pairs, name):
     for given in options:
         done = job("decrypt", FILES[name](ciphertexts), *given).expect()
         assert done.output() == as_bytes(FILES[name](plaintexts))
-        rows = len(pairs) * (2 if name == "COPY text" else 1)
+        rows = len(pairs) * (2 if name.startswith("COPY text") and "base64" not in name else 1)
         assert done.counts == (rows, rows, 0, 0)
 
 
@@ -249,6 +248,10 @@ def test_many_files_each_keep_their_own_format(key, pairs, tmp_path):
         assert done.output(str(i)) == as_bytes(write(plaintexts))
 
 
+PGP = b"\xc1\xc0\x4c\3" + bytes(range(8)) + b"\1\x08\0"
+MEMBERS = "{" + "".join(f'"m{i}":1,' for i in range(1024))
+
+
 def octal(value):
     return "".join(chr(b) if chr(b).isalnum() and b < 128 else f"\\{b:03o}" for b in value)
 
@@ -279,6 +282,29 @@ def octal(value):
         (encoded(CSV, "utf-32"), [], "UTF-32"),
         (lambda v: b"PK\3\4" + b"".join(v), [], "spreadsheet"),
         (lambda v: b"PAR1\x15" + b"".join(v), [], "Parquet"),
+        (lambda v: b"Obj\1" + b"".join(v), [], "it is Avro"),
+        (lambda v: b"ORC" + b"".join(v)[3:], [], "it is ORC"),
+        (lambda v: b"ARROW1\0\0" + b"".join(v), [], "it is Arrow"),
+        (lambda v: b"\x20\1\0\0\7_id\0" + b"".join(v), [], "it is BSON"),
+        (lambda v: PGP + b"".join(v), [], "it is an OpenPGP message"),
+        (table('<?xml version="1.0"?>\n', "<c>@</c>\n"), [], "it is XML"),
+        (table("id,w\n", "#,@\n", lambda v: (v * 3).hex()), [], "w has 768 bytes: three blocks"),
+        (table("id,w\n", "#,@\n", lambda v: b64(v * 30)), [], "7680 bytes: 30 blocks"),
+        (
+            table("id,w\n", "#,@\n", lambda v: b64(v + v[:128])),
+            [],
+            "3072 bits gives; check the key",
+        ),
+        (table("id,w\n", "#,\\x@\n", lambda v: (PGP + v).hex()), [], "w has an OpenPGP message"),
+        (table("id,w\n", "#,b'@'\n", b64), [], "with other text around it"),
+        (table("id,w\n", "#,@\n", lambda v: quote(b64(v))), [], "the % escapes of a URL"),
+        (table("id,w\n", '#,"@"\n', lambda v: repr(v).replace('"', "")), [], "to_base64"),
+        (table("", '{"id":{"n":#},"pii":{"w":"@"}}\n'), [], "pii has such a value in nested JSON"),
+        (table("", "@\n"), ["--column", "2"], "no column 2, but only 1"),
+        (table("", "@" + ",x" * 16384 + "\n"), [], "limit of 16,384 columns"),
+        (table("", MEMBERS + '"w":"@"}\n'), [], "limit of 1,024 different members"),
+        (table("INSERT INTO t VALUES\n", "(#,'@'),\n"), [], "an SQL dump"),
+        (table("--\n\nSET x = 0;\nCOPY t FROM stdin;\n", "#\t@\n"), ["--column", "2"], "SQL dump"),
     ],
 )
 def test_a_file_that_cannot_be_read_for_sure_is_refused_with_the_cause(
@@ -286,7 +312,30 @@ def test_a_file_that_cannot_be_read_for_sure_is_refused_with_the_cause(
 ):
     done = job("decrypt", write([c for c, _ in pairs]), *options)
     assert cause in done.refusal()
+    assert ("check the key" in done.stderr) == ("check the key" in cause)
     assert not done.out.exists()
+
+
+def test_cms_is_named_in_each_form(job, key):
+    certificate = key.path.with_suffix(".crt")
+    openssl("req", "-x509", "-subj", "/CN=a", "-key", key.path, "-out", certificate)
+    forms = {
+        form: openssl("cms", "-encrypt", "-aes256", "-outform", form, certificate, stdin=b"hello")
+        for form in ("DER", "PEM", "SMIME")
+    }
+    assert "it is an S/MIME message" in job("decrypt", b"Subject: a\n" + forms["SMIME"]).refusal()
+    for content in (forms["DER"], forms["PEM"], f"id,w\n1,{b64(forms['DER'])}\n"):
+        assert "a CMS message" in job("decrypt", content).refusal()
+        assert "inspect" not in job("inspect", content).refusal()
+
+
+def test_a_table_at_the_limits_is_read(job, pairs):
+    (c, p), *_ = pairs
+    for write, options in (
+        (table("", "x," * 16383 + "@\n"), []),
+        (table("", MEMBERS + '"w":"@"}\n'), ["--column", "w"]),
+    ):
+        assert job("decrypt", write([c]), *options).expect().output().decode() == write([p])
 
 
 def test_a_column_can_be_chosen_by_its_exact_name_or_its_number(job, pairs):

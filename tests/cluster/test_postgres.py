@@ -1,25 +1,16 @@
 """Exports of a real PostgreSQL server. The output must be what it exports for the plaintexts."""
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
+from awkward import NOTES
 from jobs import secret
 from keys import oaep
 from programs import output_of
-
-NOTES = [
-    "plain",
-    'a "quote", a comma',
-    '"opens',
-    "two\nlines\r\n",
-    "tab\t\\",
-    'shuts"',
-    "\xe9\u4e2d",
-    "",
-]
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +29,9 @@ def psql():
             client = [programs / "psql", "-XqAt", "-h", folder, "-U", "test", "postgres"]
             return output_of(*client, "-c", command, stdin=stdin, env={"PGCLIENTENCODING": "UTF8"})
 
+        run.dump = lambda *options: output_of(
+            programs / "pg_dump", "-h", folder, "-U", "test", *options, "postgres"
+        )
         yield run
         output_of(*control, "stop", "-m", "immediate")
 
@@ -48,7 +42,7 @@ def _table(psql, key):
         return f"'\\x{value.hex()}'"
 
     rows = [
-        f"({i}, $${NOTES[i % 8]}$$, "
+        f"({i}, $${NOTES[i % len(NOTES)]}$$, "
         + (
             "NULL, NULL)"
             if i % 7 == 0
@@ -68,6 +62,8 @@ EXPORTS = {
     "TO STDOUT CSV HEADER FORCE QUOTE *",
     "csv, one column": "COPY (SELECT {} AS dek FROM keys) TO STDOUT CSV HEADER",
     "text": "COPY (SELECT id, note, {} AS dek FROM keys) TO STDOUT",
+    "text with bars": "COPY (SELECT id, note, {} AS dek FROM keys) TO STDOUT (DELIMITER '|')",
+    "text with commas": "COPY (SELECT {} AS dek, note FROM keys) TO STDOUT (DELIMITER ',')",
     "text, one column": "COPY (SELECT {} AS dek FROM keys) TO STDOUT",
     "json": "SELECT row_to_json(t) FROM (SELECT id, note, {} AS dek FROM keys) t",
     "json by COPY": "COPY (SELECT json_build_object('n', note, 'w', {}) FROM keys) TO STDOUT",
@@ -96,6 +92,43 @@ def test_a_rewrapped_export_loads_again(job, psql, other_key, tmp_path):
     assert (len(rows), rows.count(["", ""])) == (40, 6)
     for dek, plain in rows:
         assert not dek or other_key.private.decrypt(bytes.fromhex(dek), oaep()).hex() == plain
+
+
+@pytest.mark.parametrize("delimiter", [",", "|", "\t"])
+def test_escapes_that_come_late_are_read(job, psql, delimiter):
+    def export(column):
+        note = "CASE n WHEN 9 THEN note ELSE 'x' END"
+        rows = f"SELECT n, {note}, {column} FROM keys, generate_series(0, 9) n"
+        return psql(f"COPY ({rows} ORDER BY n, id) TO STDOUT (DELIMITER '{delimiter}')")
+
+    assert job("decrypt", export("wrapped")).expect().output() == export("plain")
+
+
+@pytest.mark.parametrize("delimiter", [",", "|", "\t"])
+@pytest.mark.parametrize(("format", "name"), [("text", "copy"), ("csv", "csv")])
+def test_what_is_signed_is_what_the_table_holds(job, psql, key, delimiter, format, name):
+    rows = "SELECT id, note FROM keys UNION ALL SELECT 40, NULL ORDER BY id"
+    export = psql(f"COPY ({rows}) TO STDOUT (FORMAT {format}, DELIMITER '{delimiter}')")
+    options = ["--messages", "--column", 2]
+    assert "--format " + name in job("sign", export, *options).refusal()
+    done = job("sign", export, *options, "--format", name).expect()
+    signatures = [key.sign(note.encode()).hex() for note in NOTES]
+    assert re.findall("[0-9a-f]{512}", done.output().decode()) == (signatures * 4)[:40]
+    assert done.counts == (41, 40, 1, 0)
+
+
+@pytest.mark.parametrize("options", [[], ["--data-only"], ["--inserts"]])
+def test_a_dump_is_refused_with_a_command_that_works(job, psql, to, tmp_path, options):
+    error = job("rewrap", psql.dump(*options), *to, "--column", 3).unpublished()
+    assert "an SQL dump" in error
+    command = re.search('psql -c "(.*?)"', error)[1]
+    psql(command.replace("TABLE", "keys").replace("table.csv", str(tmp_path / "keys.csv")))
+    assert job("rewrap", (tmp_path / "keys.csv").read_bytes(), *to).expect().counts == (
+        40,
+        34,
+        6,
+        0,
+    )
 
 
 def test_octal_escapes_are_named(job, psql):

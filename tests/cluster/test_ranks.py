@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 import pytest
-from jobs import MPI_ENVIRONMENT, ONE_HOST, SLOW, Job, mpirun, secret, snapshot
+from jobs import MPI_ENVIRONMENT, ONE_HOST, SLOW, WORK, Job, mpirun, secret, snapshot
 from keys import Key, make_multi_prime_key, pkcs1_der
-from programs import BUILD, output_of, run, wait_until
+from programs import BUILD, PATIENCE, output_of, run, wait_until
 
 TAP = ["-x", f"LD_PRELOAD={BUILD}/tests/libmpi_tap.so"]
 
@@ -151,7 +151,7 @@ def test_a_stalled_rank_holds_nobody_up_and_the_waiting_ranks_sleep(
     key, long_export, tmp_path, split
 ):
     job = Job("decrypt", key.path, tmp_path / "out", "--split", split, long_export.path)
-    with job.start(*SLOW, under=mpirun(3)) as running:
+    with job.start(*SLOW, "--rank-timeout", PATIENCE, under=mpirun(3)) as running:
         running.await_checkpoint()
         ranks = running.pids()[1:]
         # The file's owner has two more threads.
@@ -172,6 +172,30 @@ def test_a_stalled_rank_holds_nobody_up_and_the_waiting_ranks_sleep(
         os.kill(stalled, signal.SIGCONT)
         running.finish().expect(3)
     assert snapshot(job.out) == long_export.unbroken
+
+
+@pytest.mark.parametrize("silent", [0, 1])
+def test_a_silent_rank_is_named_and_the_job_can_be_resumed(key, long_export, tmp_path, silent):
+    job = Job("decrypt", key.path, tmp_path / "out", long_export.path)
+    with job.start(*SLOW, "--rank-timeout", 4, under=mpirun(2)) as running:
+        running.await_checkpoint()
+        os.kill(running.pids()[1 + silent], signal.SIGSTOP)
+        error = running.finish().expect(75).stderr
+    assert f"warning: rank {silent} is silent" in error
+    assert f"rank {silent} has been silent for 4 s" in error
+    job.run().expect(3)
+    assert snapshot(job.out) == long_export.unbroken
+
+
+def test_a_job_that_is_suspended_as_a_whole_goes_on(key, medium_export, tmp_path):
+    job = Job("decrypt", key.path, tmp_path / "out", medium_export.path)
+    with job.start(*SLOW, "--rank-timeout", 4, under=mpirun(2)) as running:
+        wait_until((job.out / WORK / "0.output").exists)
+        for how, seconds in ((signal.SIGSTOP, 6), (signal.SIGCONT, 0)):
+            for pid in running.pids()[1:]:
+                os.kill(pid, how)
+            time.sleep(seconds)
+        running.finish().expect(3)
 
 
 def test_a_pinned_rank_is_warned_of(job):

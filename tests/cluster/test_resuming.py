@@ -64,7 +64,7 @@ def test_compressed_files_resume_after_all_are_killed(key, long_export, export, 
     done = job.run().expect(3)
     assert gzip.decompress(done.output("small.gz")) == export.expected
     assert gzip.decompress(done.output("long.gz")) == long_export.expected.decode().encode("utf-16")
-    rows = [i + 1 for count in (600, 5000) for i in range(5, count, 97) if i % 89 != 7]
+    rows = [i + 1 for count in (600, 5000) for i in range(5, count, 107) if i % 89 != 7]
     assert [row for _, row, _, _ in done.rejects] == rows
 
 

@@ -49,16 +49,20 @@ def test_a_million_rows_take_little_memory(key, pairs, tmp_path):
     path = tmp_path / "in.gz"
     block = f"1,{pairs[0][0].hex()},\n" + f"2,,{'n' * 300}\n" * 4000 + "3,bad,\n" * 999
     path.write_bytes(gzip.compress(block.encode()) * 200)
-    job = Job("decrypt", key.path, tmp_path / "out", "--compress", "zstd", path)
+    job = Job(
+        "decrypt", key.path, tmp_path / "out", "--compress", "zstd", "--max-rejects", "20%", path
+    )
     done, peak = run_measured(job, tmp_path, ranks=2)
     assert done.expect(3).counts == (1_000_000, 200, 800_000, 199_800)
     check_peak(peak, 128)
 
 
-def test_rows_of_every_width_take_little_memory(key, tmp_path):
+def test_rows_of_every_width_take_little_memory(key, pairs, tmp_path):
     path = tmp_path / "in"
-    path.write_text("w,tags\n" + "".join(f',"\\{"," * i}"\n' for i in range(2500)))
+    path.write_text(
+        "w,tags\n" + "".join(f',"\\{"," * i}"\n' for i in range(2500)) + f"{pairs[0][0].hex()},\n"
+    )
     job = Job("decrypt", key.path, tmp_path / "out", "--column", "w", path)
     done, peak = run_measured(job, tmp_path)
-    assert done.expect().counts == (2500, 0, 2500, 0)
+    assert done.expect().counts == (2501, 1, 2500, 0)
     check_peak(peak, 128)

@@ -105,7 +105,7 @@ def test_a_command_has_a_man_page_with_every_option(unpacked, words):
     ("line", "offered"),
     [
         ("s", "serve sign status scale"),
-        ("job ", "decrypt sign rewrap inspect"),
+        ("job ", "decrypt sign rewrap verify inspect"),
         ("job rewrap --key-file k --to-", "--to-hash --to-mgf1-hash --to-label"),
         ("sign --padding p", "pkcs1 pss"),
         ("serve --kernel t", "tensor"),

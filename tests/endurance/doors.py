@@ -127,9 +127,9 @@ class Local:
 
     NAMES = ("command_line", "job", "rewrapping_job")
 
-    def __init__(self, key, folder):
+    def __init__(self, key, new_key, folder):
         self._key, self._folder = key, folder
-        (folder / "to.pem").write_bytes(key.public_pem())
+        (folder / "to.pem").write_bytes(new_key.public_pem())
 
     def command_line(self, ciphertext, padding):
         return command_line(ciphertext, padding, "--key-file", self._key.path)
@@ -146,6 +146,8 @@ class Local:
         files = {n: x.replace(ciphertext.hex().encode(), b"") for n, x in snapshot(out).items()}
         manifest = files["manifest.json"] = done.manifest
         del manifest["rejects"]["sha256"], manifest["files"][0]["input"]["xxh128"]
+        if command == "rewrap":
+            del manifest["files"][0]["output"]["sha256"]
         return [(x.status, x.stdout, x.stderr) for x in (sampled, done)], files
 
     def rewrapping_job(self, ciphertext, padding):

@@ -22,7 +22,7 @@ namespace {
 
 constexpr auto kKinds = std::to_array<std::string_view>(
     {"Hello", "Welcome", "NeedFile", "Assignment", "Report", "Failure", "End", "Ask", "Work",
-     "Drained", "Done", "PowerWanted", "PowerFound", "Memo"});
+     "Drained", "Done", "PowerWanted", "PowerFound", "Memo", "Alive", "Present"});
 static_assert(kKinds.size() == std::variant_size_v<Message>);
 
 struct Flip {
@@ -115,7 +115,7 @@ class Port final : public Transport {
   }
   bool busy() const override { return false; }
   void Close() override {}
-  [[noreturn]] void Abort() override { std::_Exit(1); }
+  [[noreturn]] void Abort(int exit_status) override { std::_Exit(exit_status); }
 
  private:
   Network& network_;
@@ -132,6 +132,7 @@ int Main(const std::vector<std::string>& words) {
                    .key_files = {words[1]},
                    .weak = Weak::kAllow,
                    .scheme = {.method = signs ? Method::kSignPkcs1 : Method::kDecryptOaep},
+                   .columns = {"value"},
                    .split = words[4] == "primes" ? Split::kPrimes : Split::kRecords,
                    .threads = 1};
   const Result<Keyring> keyring = Keyring::Load(job);

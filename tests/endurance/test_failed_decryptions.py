@@ -126,8 +126,8 @@ def test_bad_v15_padding_looks_like_success_through_every_door_of_a_server(site,
 
 
 @pytest.mark.parametrize("name", Local.NAMES)
-def test_oaep_fails_alike_with_a_key_file(key, tmp_path, name):
-    rng, door = dice("local"), getattr(Local(key, tmp_path), name)
+def test_oaep_fails_alike_with_a_key_file(key, new_key, tmp_path, name):
+    rng, door = dice("local"), getattr(Local(key, new_key, tmp_path), name)
     for _ in range(ROUNDS):
         ciphertexts = causes.bad_oaep(key, rng) | causes.beyond_the_modulus(key)
         ciphertexts["sound"] = causes.oaep(key, rng)
@@ -139,9 +139,9 @@ def test_oaep_fails_alike_with_a_key_file(key, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", Local.NAMES)
-def test_v15_tells_no_cause_with_a_key_file(key, tmp_path, name):
+def test_v15_tells_no_cause_with_a_key_file(key, new_key, tmp_path, name):
     """A job rejects the row, and the command line gives a substitute."""
-    rng, door = dice("local"), getattr(Local(key, tmp_path), name)
+    rng, door = dice("local"), getattr(Local(key, new_key, tmp_path), name)
     for _ in range(ROUNDS):
         ciphertexts = causes.bad_pkcs1(key, rng) | causes.beyond_the_modulus(key)
         ciphertexts["another length"] = causes.pkcs1(key, rng, rest=b"\0short")

@@ -164,6 +164,8 @@ def test_a_planted_fault_in_resuming_is_found(samples, disk):
             break
     for path in (job.out / WORK).glob("[0-9].[jr]*"):
         path.unlink()
-    job.run(under=tap(disk, "keep-tails")).expect(REJECTS)
+    assert "is not as its rank wrote it" in job.run(under=tap(disk, "keep-tails")).unpublished()
+    # The test's own check would have seen it too.
+    (job.out / "0.csv").write_bytes(b"id,note,value\n" + job.run().expect(REJECTS).output("0.csv"))
     with pytest.raises(WrongResult):
         samples[0].check(job.out)

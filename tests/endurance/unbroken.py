@@ -53,7 +53,7 @@ class Unbroken:
                 text += f'{i},"two\nlines",{base64.b64encode(value).decode()}\n'
             inputs.append(folder / f"{number}.csv{'.gz' * (number == 1)}")
             inputs[-1].write_bytes((gzip.compress if number == 1 else bytes)(text.encode()))
-        made = cls(command, key, inputs, (WEAK, *options))
+        made = cls(command, key, inputs, (WEAK, "--column", "value", "--max-rejects", 20, *options))
         made.job(folder / "out").run().expect(3)
         made.files = visible(folder / "out")
         return made

@@ -26,7 +26,7 @@ struct Example {
   Example() {
     const std::string path = Put(ScratchPath("in"), kOutput);
     HashedFile file = Must(HashedFile::OpenInput(path));
-    inputs = {{.path = path, .name = "in", .output_name = "in", .stamp = Must(file.stamp())}};
+    inputs = Must(ListInputs({.inputs = {path}}));
     inputs[0].stamp.modified_seconds = 1;
     inputs[0].stamp.modified_nanoseconds = INT64_MAX;  // Near it, arithmetic overflows.
     std::string all(kOutput.size(), 0);
@@ -41,7 +41,8 @@ struct Example {
       part.AddToHash(kOutput, kRejects, saved);
       Expect(part.Write(kOutput, kRejects).ok() && part.Save(saved).ok(), "a job saves its work");
       saved = part.checkpoint();
-      Expect(out == stopped || folder->Publish(settings, {}, inputs, {&saved, 1}).ok(), "it ends");
+      Expect(out == stopped || folder->Publish(settings, {}, inputs, {&saved, 1}, Never).ok(),
+             "it ends");
     }
     checkpoint = ContentOf(paths.checkpoint);
     record = ContentOf(record_path);

@@ -21,16 +21,21 @@ bool Try(std::string_view input) {
 }
 
 std::vector<std::string> Seeds() {
-  const Layout layout = {.shape = Shape::kTable, .columns = 3, .value = {.name = "w", .index = 1}};
+  const Layout layout = {
+      .shape = Shape::kTable, .columns = 3, .values = {{.name = "w", .index = 1}}};
   std::vector<std::string> seeds;
   for (const Message& message : std::vector<Message>{
            Hello{.release = "1.0", .host = "here", .nonce = "00ff", .key_proof = "abcd"},
            Welcome{.agreed = true, .nonces = std::string(300, 'a')}, NeedFile(),
            Assignment{.file = 2, .owner = 1, .stamp = {.bytes = 1 << 20}, .layout = layout},
-           Report{.checkpoint = {.content_offset = UINT64_MAX, .counts = {.ok = 70'000}}},
+           Report{.checkpoint = {.content_offset = UINT64_MAX,
+                                 .counts = {.ok = 70'000,
+                                            .remarks = {.sightings = {{.site = {.column = "w"},
+                                                                       .oaep = 1}}}}}},
            Failure{.message = "the disk is full"}, End{.exit_status = 75},
            Ask{.records = 2048, .bytes = 1 << 22}, Work{.chunk = 9}, Drained(), Done{.chunk = 9},
-           PowerWanted{.prime = 1, .rows = 8}, PowerFound{.prime = 1}, Memo()}) {
+           PowerWanted{.prime = 1, .rows = 8}, PowerFound{.prime = 1}, Memo(), Alive(),
+           Present()}) {
     seeds.emplace_back(AsText(Encode(message)));
   }
   return seeds;

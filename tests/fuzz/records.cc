@@ -3,9 +3,10 @@
 #include <array>
 #include <map>
 
+#include "cluster/records/answer.h"
 #include "cluster/records/compression.h"
 #include "cluster/records/detect.h"
-#include "cluster/records/rows.h"
+#include "cluster/records/other_values.h"
 #include "cluster/records/utf16.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/target.h"
@@ -29,7 +30,8 @@ struct Echo {
   std::string output;
   std::string rejects;
   uint64_t rows = 0;
-  std::map<uint64_t, std::string> values;  // By row.
+  std::map<std::pair<uint64_t, size_t>, std::string> values;  // By row and column.
+  std::vector<std::pair<uint64_t, Bytes>> others;
 };
 
 // Adds a chunk, and returns whether more follow.
@@ -43,9 +45,17 @@ bool EchoNext(Cutter& cutter, const Layout& layout, size_t records, Echo& echo) 
   Rows rows(chunk.text, chunk.extent, layout);
   for (Row& row : rows.all()) {
     row.result.assign(row.value.bytes.begin(), row.value.bytes.end());
-    if (row.live()) echo.values[row.number] = AsText(row.value.bytes);
+    if (row.live()) echo.values[{row.number, row.column}] = AsText(row.value.bytes);
   }
-  const Answer answer = Must(rows.Write({}, layout.record_bytes, "file"));
+  for (OtherValue& other : FindOtherValues(rows, {.sizes = {kValueBytes}})) {
+    echo.others.emplace_back(other.row, std::move(other.bytes));
+  }
+  const Answer answer = Must(WriteAnswer(rows, {}, layout.record_bytes, "file"));
+  for (Row& row : rows.all()) row.rejection = "rejected";
+  const Answer kept =
+      Must(WriteAnswer(rows, {.keeps_rejected = true}, layout.record_bytes, "file"));
+  Expect(layout.charset != Charset::kBytes || kept.text.substr(0, kept.output_bytes) == chunk.text,
+         "a rejected record can be kept as it was");
   echo.content += chunk.text;
   echo.output += std::string_view(answer.text).substr(0, answer.output_bytes);
   echo.rejects += std::string_view(answer.text).substr(answer.output_bytes);
@@ -104,8 +114,11 @@ void CompressedInTwoParts(const Case& c) {
 
 // A short value may come out as a word for NULL, and one of no known encoding as another's.
 void ReadBack(const Case& c) {
+  const bool unknown = std::ranges::any_of(c.layout.values, [](const Column& column) {
+    return column.spelling.encoding == Encoding::kUnknown;
+  });
   if (c.layout.messages || !c.echo.rejects.empty() || c.echo.output.size() > kMaxValueChars ||
-      (c.layout.spelling.encoding == Encoding::kUnknown && c.layout.shape != Shape::kRaw)) {
+      (unknown && c.layout.shape != Shape::kRaw)) {
     return;
   }
   Layout layout = c.layout;
@@ -123,11 +136,12 @@ void WithAnyPartInSight(const Case& c) {
   std::string_view rest = c.echo.content;
   rest.remove_prefix(std::min(rest.size(), c.layout.preamble_bytes));
   for (size_t records = 0; !rest.empty() && records < 16; ++records) {
-    const size_t length = RecordLength(rest, c.layout, /*complete=*/true).value_or(0);
+    const size_t length =
+        FirstRecord(rest, c.layout, /*complete=*/true).value_or(Record()).text.size();
     Expect(length > 0 && length <= rest.size(), "a whole file is all records");
     for (size_t seen = 0; seen <= std::min(rest.size(), kMostBytes); ++seen) {
-      const auto early = RecordLength(rest.substr(0, seen), c.layout, /*complete=*/false);
-      Expect(early.value_or(length) == length, "more text never moves a record's end");
+      const auto early = FirstRecord(rest.substr(0, seen), c.layout, /*complete=*/false);
+      Expect(!early || early->text.size() == length, "more text never moves a record's end");
     }
     rest.remove_prefix(length);
   }
@@ -140,12 +154,16 @@ Expectation TakeOptions(std::string_view& input) {
   const std::array<std::optional<std::string>, 4> columns = {std::nullopt, "w", "2", "1"};
   const size_t kind = TakeByte(input);
   const size_t names = TakeByte(input);
-  return {.values = static_cast<Expectation::Values>(kind % 3),
-          .sizes = {kValueBytes},
-          .column = columns[names % 4],
-          .trust_column = (names & 16) != 0,
-          .key_column = columns[names / 4 % 4],
-          .format = static_cast<Format>(kind / 3 % 7)};
+  Expectation expected = {.values = static_cast<Expectation::Values>(kind % 3),
+                          .sizes = {kValueBytes},
+                          .trust_columns = (names & 16) != 0,
+                          .key_column = columns[names / 4 % 4],
+                          .format = static_cast<Format>(kind / 3 % 10),
+                          .no_header = true};
+  for (const auto& name : {columns[names % 4], columns[names / 32 % 4]}) {
+    if (name) expected.columns.push_back(*name);
+  }
+  return expected;
 }
 
 }  // namespace
@@ -205,6 +223,10 @@ std::vector<std::string> Seeds() {
       {{1, 1 + 4 * 3}, csv},  // Digests in w, keys in column 1.
       {{2, 1}, csv},          // Messages in w.
       {{2, 1}, json},
+      {{0, 1 + 32 * 3}, Concat("v,w,note\n", hex, ",", base64, ",\"see ", hex, "\"\n,,\n")},
+      {guess, Concat("1,a,", hex, "\n2,\"b\\\",\",", hex, "\n3,c\\,\\\nd,", hex, "\n")},
+      {guess, Concat(R"({"protected":"eyJlbmMiOiJBMTI4Q0JDLUhTMjU2In0","header":{"alg":"RSA1_5"},)",
+                     R"("encrypted_key":")", base64, R"(","o":{"p":")", hex, "\"}}\n")},
       {{2, 0}, "a line\n\nanother, with a comma\n"},
       {{2 + 3 * 4, 2}, "1\ta\\tb\n2\t\\N\n3\tc\\\\\n"},  // Messages, with COPY's escapes.
   };

@@ -93,11 +93,11 @@ def test_a_record_that_would_decompress_to_30_gigabytes(key, decrypt):
     assert "limit of 16 MB" in refuses(*decrypt(zstd_frame(row, 17 << 3, runs=250_000)))
 
 
-def test_key_file(key, file, decrypt):
+def test_key_file(key, new_key, file, decrypt):
     pem = key.path.read_bytes()
     passes("pubkey", "--key-file", file(pem.ljust(MIB)))
     rewrap = ["job", "rewrap", *decrypt("")[2:], "--to"]
-    passes(*rewrap, file(key.public_pem().ljust(MIB)))
+    passes(*rewrap, file(new_key.public_pem().ljust(MIB)))
     for command in (["pubkey", "--key-file"], rewrap):
         assert "over 1 MiB" in refuses(*command, file(pem.ljust(MIB + 1)))
         assert "over 1 MiB" in refuses(*command, "/dev/zero")

@@ -8,7 +8,7 @@ import pytest
 from bireme.v1 import bireme_pb2 as pb
 from caps import LIGHT, passes, run_timed
 from mock_server import MockServer
-from programs import BIN, PATIENCE, run
+from programs import BIN, PATIENCE, output_of, run
 
 pytestmark = pytest.mark.memory
 
@@ -35,6 +35,13 @@ def test_a_job_that_runs_out_of_memory(key, decrypt):
     job = decrypt(f"n,{ciphertext}\n" * 200 + f"{'n' * 15_000_000},{ciphertext}\n")
     assert "out of memory" in error_of(*job, megabytes=28)
     passes(*job)
+
+
+@pytest.mark.parametrize("megabytes", [80, 120, 180])
+def test_a_job_with_room_enough_takes_no_missing_file_for_a_lack_of_it(key, decrypt, megabytes):
+    """Under a cap on addresses, a thread's first allocation sets errno even though it succeeds."""
+    cap = ["prlimit", f"--as={megabytes << 20}", f"--stack={2 << 20}"]
+    output_of(*cap, BIN / "bireme", *decrypt(key.encrypt(b"one").hex()))
 
 
 def test_a_server_that_cannot_start_its_threads(key):

@@ -47,6 +47,7 @@ TABLES = {
     "lines in quotes": (300_000, 0, lambda c, n: '"' + '""\n' * n + f'",{c}\n'),
     "quoted fields": (300_000, 0, lambda c, n: f"2,{c}" + ',""' * n + "\n"),
     "backslashes": (500_000, 3, lambda c, n: "2," + "\\" * 2 * n + "\n"),
+    "digits in lines": (20_000, 0, lambda c, n: '"' + "0123456789abcdef\n" * n + '",\n'),
     "blanks": (1_000_000, 0, lambda c, n: '"2"' + " " * n + ",\n"),
 }
 # The same for JSON Lines.
@@ -62,7 +63,9 @@ def test_a_jobs_input(key, decrypt, name):
     size, status, rest = (TABLES | OBJECTS)[name]
     c = key.encrypt(b"one").hex()
     first = f"1,{c}\n" if name in TABLES else f'{{"w":"{c}"}}\n'
-    assert_linear(lambda n: passes(*decrypt(first + rest(c, n)), status=status), size)
+    assert_linear(
+        lambda n: passes(*decrypt(first + rest(c, n), "--max-rejects", "100%"), status=status), size
+    )
 
 
 def test_members_of_a_gzip_file(key, decrypt):

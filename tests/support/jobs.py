@@ -1,5 +1,6 @@
 """Running jobs, alone and under mpirun, and reading what they leave."""
 
+import base64
 import csv
 import hashlib
 import json
@@ -30,6 +31,33 @@ def secret(i):
     return hashlib.sha256(b"secret %d" % i).digest()
 
 
+def b64(value):
+    return base64.b64encode(value).decode()
+
+
+def b64url(value):
+    return base64.urlsafe_b64encode(value).decode().rstrip("=")
+
+
+def lines(values):
+    return "".join(value.hex() + "\n" for value in values)
+
+
+def oaep_block(message, seed, hash="sha256", mgf1_hash=None, label=b"", size=256):
+    """RFC 8017, section 7.1.1, with a seed that the test chooses."""
+
+    def masked(data, seed):
+        blocks = (hashlib.new(mgf1_hash or hash, seed + i.to_bytes(4)).digest() for i in range(13))
+        return (int.from_bytes(data) ^ int.from_bytes(b"".join(blocks)[: len(data)])).to_bytes(
+            len(data)
+        )
+
+    label_hash = hashlib.new(hash, label).digest()
+    seed = hashlib.new(hash, seed).digest()
+    data = masked(label_hash + (b"\1" + message).rjust(size - 1 - 2 * len(seed), b"\0"), seed)
+    return b"\0" + masked(seed, data) + data
+
+
 def snapshot(folder):
     """Every file's content, by its path in the folder."""
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
@@ -51,6 +79,11 @@ class Outcome:
         assert (self.status, self.stdout) == (status, ""), self.stderr
         return self.stderr
 
+    def unpublished(self):
+        """The error of a job that failed, and whose folder shows nothing."""
+        assert not self.out.exists() or [p.name for p in self.out.iterdir()] == [WORK]
+        return self.refusal()
+
     @property
     def manifest(self):
         return json.loads((self.out / "manifest.json").read_text())
@@ -70,13 +103,18 @@ class Outcome:
     def output(self, name="in"):
         return (self.out / name).read_bytes()
 
+    def values(self):
+        """Of an output in lines of hex."""
+        return [bytes.fromhex(line) for line in self.output().decode().splitlines()]
+
 
 class Job:
     """One command line, which can be run again and again."""
 
     def __init__(self, command, key, out, *arguments):
         self.out = out
-        self.words = [BIN / "bireme", "job", command, "--key-file", key, "--out", out, *arguments]
+        folder = [] if command in ("inspect", "verify") else ["--out", out]
+        self.words = [BIN / "bireme", "job", command, "--key-file", key, *folder, *arguments]
 
     def run(self, *more, under=(), env=None):
         done = run(*under, *self.words, *more, env={**MPI_ENVIRONMENT, **(env or {})})

@@ -1,0 +1,117 @@
+#include "cluster/job/probe.h"
+
+#include <algorithm>
+#include <map>
+
+#include "cluster/job/perform.h"
+#include "cluster/records/shaped.h"
+#include "service/padding/oaep.h"
+#include "service/padding/pkcs1.h"
+
+namespace bireme::cluster {
+namespace {
+
+// Of each site. These are tried before the others, and of longer values they alone.
+constexpr size_t kFirstValues = 4;
+constexpr size_t kMostAtOnce = 4096;
+
+struct Attempt {
+  const OtherValue* value;
+  Sighting* sighting;
+};
+
+// Empty, if the value cannot be a ciphertext of that size.
+Bytes CiphertextOf(const OtherValue& value, size_t size, bool little_endian) {
+  ByteView bytes = value.bytes;
+  if (value.longer && bytes.size() > size) bytes = bytes.first(size);
+  if (!IsAbout(bytes.size(), size)) return {};
+  Bytes number(bytes.begin(), bytes.end());
+  if (little_endian) std::ranges::reverse(number);
+  if (number.size() > size) number.erase(number.front() == 0 ? number.begin() : number.end() - 1);
+  number.insert(number.begin(), size - number.size(), 0);
+  return number;
+}
+
+// Public: the job's user is told which values have a padding.
+void Tally(SecretBytes& block, const Job& job, const Attempt& attempt) {
+  const std::optional<size_t> length = Pkcs1MessageLength(block);
+  bool oaep = Declassify(ResemblesOaep(block));
+  if (!job.label.empty()) {
+    const SchemeOptions own = job.source_scheme();
+    oaep |= block.size() >= MinOaepBytes(own.hash) &&
+            DecodeOaep(block, Digest(own.hash, {own.label}), own.mgf1_hash.value_or(own.hash));
+  }
+  if (!oaep && !length) return;
+  Sighting& sighting = *attempt.sighting;
+  if (sighting.padded() == 0 || attempt.value->row < sighting.first_padded_row) {
+    sighting.first_padded_row = attempt.value->row;
+  }
+  ++(oaep ? sighting.oaep : sighting.pkcs1);
+  if (!oaep && length == job.plaintext_length) ++sighting.pkcs1_of_length;
+}
+
+Status TryKey(std::span<const Attempt> attempts, const Job& job, const PreparedKey& key,
+              Blinder& blinder) {
+  const Scheme bare = {.method = Method::kRaw};
+  std::vector<Bytes> inputs(attempts.size());
+  std::vector<Operation> operations(attempts.size());
+  std::vector<Operation*> wanted;
+  for (size_t i = 0; i < attempts.size(); ++i) {
+    inputs[i] = CiphertextOf(*attempts[i].value, key.public_key().bytes(), job.little_endian);
+    if (inputs[i].empty()) continue;
+    operations[i] = {.key = &key, .scheme = &bare, .input = inputs[i]};
+    wanted.push_back(&operations[i]);
+    ++attempts[i].sighting->operations;
+  }
+  BIREME_RETURN_IF_ERROR(PerformOrRetry(std::move(wanted), blinder));
+  for (size_t i = 0; i < attempts.size(); ++i) {
+    if (!operations[i].output.empty()) Tally(operations[i].output, job, attempts[i]);
+  }
+  return {};
+}
+
+Status TryAll(std::span<const Attempt> attempts, const Job& job, std::span<const PreparedKey> keys,
+              Blinder& blinder) {
+  for (const Attempt& attempt : attempts) ++attempt.sighting->values;
+  for (size_t at = 0; at < attempts.size(); at += kMostAtOnce) {
+    const auto some = attempts.subspan(at, std::min(kMostAtOnce, attempts.size() - at));
+    for (const PreparedKey& key : keys) BIREME_RETURN_IF_ERROR(TryKey(some, job, key, blinder));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<Sighting>> Probe(std::span<const OtherValue> values, const Job& job,
+                                    std::span<const PreparedKey> keys, Blinder& blinder) {
+  struct Seen {
+    Sighting sighting;
+    size_t values = 0;
+    size_t longer_values = 0;
+  };
+  std::map<Site, Seen> sites;
+  std::vector<Attempt> first;
+  std::vector<Attempt> rest;
+  for (const OtherValue& value : values) {
+    const auto [entry, is_new] = sites.try_emplace(value.site);
+    Seen& seen = entry->second;
+    if (is_new) seen.sighting = {.site = value.site, .first_row = value.row};
+    const bool early = (value.longer ? seen.longer_values : seen.values)++ < kFirstValues;
+    if (early || !value.longer)
+      (early ? first : rest).push_back({.value = &value, .sighting = &seen.sighting});
+  }
+  BIREME_RETURN_IF_ERROR(TryAll(first, job, keys, blinder));
+  std::erase_if(rest, [&job](const Attempt& attempt) {
+    const Sighting& sighting = *attempt.sighting;
+    return job.command != Command::kVerify && (sighting.oaep > 0 || sighting.pkcs1 >= kFirstValues);
+  });
+  BIREME_RETURN_IF_ERROR(TryAll(rest, job, keys, blinder));
+
+  std::vector<Sighting> sightings;
+  sightings.reserve(sites.size());
+  for (auto& [site, seen] : sites) sightings.push_back(std::move(seen.sighting));
+  std::ranges::stable_sort(sightings, {}, &Sighting::first_row);
+  return sightings;
+}
+
+}  // namespace bireme::cluster

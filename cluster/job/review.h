@@ -1,0 +1,38 @@
+// Decides from the checkpoints whether a job may go on, and whether its result may be published.
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "cluster/job/leftovers.h"
+#include "cluster/job/part.h"
+
+namespace bireme::cluster {
+
+// It prints its warnings, each once. All that it is given must outlive it.
+class Review {
+ public:
+  Review(const Job& job, const Expectation& expected, std::span<const Input> inputs)
+      : job_(job), expected_(expected), inputs_(inputs) {}
+
+  // Fails if the file has too many rejects, or leaves a ciphertext behind. With rejects, it may
+  // read the whole file, once, to learn its rows.
+  Status CheckFile(size_t file, const Checkpoint& checkpoint, const Interrupted& interrupted);
+
+  // Fails for what only all the rows together show.
+  Status CheckJob(std::span<const Checkpoint> done);
+
+ private:
+  Status CheckRejects(size_t file, const Checkpoint& checkpoint, const Interrupted& interrupted);
+  Status CheckColumnsFilled(std::span<const Checkpoint> done) const;
+  Status Check(const Sighting& sighting, const Input& input, Evidence evidence);
+
+  const Job& job_;
+  const Expectation& expected_;
+  std::span<const Input> inputs_;
+  std::map<size_t, uint64_t> rows_;                // Of the files that were read for it.
+  std::set<std::pair<std::string, bool>> warned_;  // A column, and whether any had a padding.
+};
+
+}  // namespace bireme::cluster

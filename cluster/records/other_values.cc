@@ -1,0 +1,151 @@
+#include "cluster/records/other_values.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "cluster/records/shaped.h"
+#include "cluster/records/text.h"
+
+namespace bireme::cluster {
+namespace {
+
+constexpr size_t kMaxNameBytes = 256;
+
+// In the text of a record, around the values that were read from it.
+void FindAround(std::string_view text, std::span<const Row> values, std::span<const size_t> sizes,
+                std::vector<Shaped>& found) {
+  std::string_view::iterator start = text.begin();
+  for (const Row& row : values) {
+    if (!row.decoded) continue;
+    FindShaped({start, row.field.text.begin()}, sizes, found);
+    start = row.field.text.end();
+  }
+  FindShaped({start, text.end()}, sizes, found);
+}
+
+// A row whose value could not be read is reported as rejected, and so is not left in silence. But
+// that speaks for one line only: values on later lines may belong to rows that it has swallowed.
+std::span<Shaped> BeyondTheFirstLine(std::span<Shaped> values, char newline) {
+  const auto last = std::ranges::adjacent_find(values, [newline](auto& a, auto& b) {
+    return std::find(a.text.end(), b.text.begin(), newline) != b.text.begin();
+  });
+  return {last == values.end() ? last : last + 1, values.end()};
+}
+
+// Gives each value the site that it has in its record.
+class Locator {
+ public:
+  Locator(const Layout& layout, const Expectation& expected)
+      : layout_(layout), expected_(expected) {}
+
+  void Add(uint64_t row, const Record& record, std::span<Shaped> values) {
+    row_ = row;
+    values_ = values;
+    if (row > 0 && layout_.shape == Shape::kTable) {
+      FieldReader fields(WithoutNewline(record.text, record.dialect), record.dialect);
+      for (size_t i = 0; const auto field = values_.empty() ? std::nullopt : fields.Next(); ++i) {
+        TakeThoseIn(field->text, i < layout_.names.size() ? layout_.names[i] : "", i + 1);
+      }
+    } else if (row > 0) {
+      json_.ReadWhole(Trim(record.text), [this](const JsonMember& member) {
+        TakeThoseIn(member.text, member.name, 0);
+      });
+    }
+    for (Shaped& value : values_) Keep({.within = Site::Within::kText}, value);
+  }
+
+  std::vector<OtherValue> found;
+
+ private:
+  void TakeThoseIn(std::string_view field, std::string_view name, size_t number) {
+    for (; !values_.empty() && values_.front().text.begin() < field.end();
+         values_ = values_.subspan(1)) {
+      Shaped& value = values_.front();
+      Keep({.column = name.empty() ? Concat(number) : std::string(name.substr(0, kMaxNameBytes)),
+            .number = number,
+            .within = Within(field, value)},
+           value);
+    }
+  }
+
+  Site::Within Within(std::string_view field, const Shaped& value) {
+    using enum Site::Within;
+    if (field.data() != field_.data()) {  // One field may have thousands.
+      const Dialect& dialect = layout_.dialect;
+      const bool holds_rows = layout_.shape == Shape::kTable &&
+                              field.find(dialect.newline) != kNowhere &&
+                              field.find(dialect.delimiter) != kNowhere;
+      field_ = field;
+      within_ = holds_rows ? kRows : kText;
+      if (!value.longer && expected_.Fit(field)) within_ = kField;
+    }
+    return within_;
+  }
+
+  void Keep(Site site, Shaped& value) {
+    if (value.longer && site.within != Site::Within::kRows) site.within = Site::Within::kLonger;
+    if (expected_.Ignores(site)) return;
+    found.push_back({.site = std::move(site),
+                     .row = row_,
+                     .bytes = std::move(value.bytes),
+                     .longer = value.longer});
+  }
+
+  const Layout& layout_;
+  const Expectation& expected_;
+  JsonReader json_;
+  uint64_t row_ = 0;
+  std::span<Shaped> values_;  // Those of the row that have no site yet.
+  std::string_view field_;    // The last one that had a value, and where that lay in it.
+  Site::Within within_ = Site::Within::kText;
+};
+
+// Even a few tries in each chunk would add a batch of operations to it. So a column of payloads,
+// which has a longer value in the chunk's first row and in its last, waits for its turn.
+void DropPayloads(std::vector<OtherValue>& values, uint64_t first_row, uint64_t last_row) {
+  constexpr uint64_t kRowsBetweenTurns = 8192;
+  if (first_row <= kRowsBetweenTurns / 8 ||
+      (first_row - 1) / kRowsBetweenTurns != last_row / kRowsBetweenTurns) {
+    return;
+  }
+  const auto sites_in = [&values](uint64_t row) {
+    std::set<Site> sites;
+    for (const OtherValue& value : std::ranges::equal_range(values, row, {}, &OtherValue::row)) {
+      if (value.longer) sites.insert(value.site);
+    }
+    return sites;
+  };
+  std::erase_if(values, [first = sites_in(first_row), last = sites_in(last_row)](auto& value) {
+    return value.longer && first.contains(value.site) && last.contains(value.site);
+  });
+}
+
+}  // namespace
+
+std::vector<OtherValue> FindOtherValues(const Rows& rows, const Expectation& expected) {
+  const Layout& layout = rows.layout();
+  if (layout.shape == Shape::kRaw || expected.signs()) return {};
+  Locator locator(layout, expected);
+  std::vector<Shaped> shaped;
+  FindShaped(rows.text().substr(0, rows.extent().preamble_bytes), expected.sizes, shaped);
+  locator.Add(0, {}, shaped);
+
+  uint64_t number = rows.extent().rows_before;
+  std::span<const Row> later = rows.all();
+  for (const Record& record : rows.records()) {
+    ++number;
+    const auto end =
+        std::ranges::find_if(later, [number](auto& row) { return row.number > number; });
+    const std::span<const Row> own(std::exchange(later, {end, later.end()}).begin(), end);
+    shaped.clear();
+    FindAround(record.text, own, expected.sizes, shaped);
+    if (shaped.empty()) continue;
+    const bool read = std::ranges::all_of(own, &Row::decoded);
+    locator.Add(number, record, read ? shaped : BeyondTheFirstLine(shaped, layout.dialect.newline));
+  }
+  DropPayloads(locator.found, rows.extent().rows_before + 1, number);
+  return std::move(locator.found);
+}
+
+}  // namespace bireme::cluster
