@@ -30,7 +30,7 @@ for part in "${parts[@]}"; do
       ;;
     endurance)
       prepare
-      BIREME_LONG=1 pytest -s tests/endurance
+      BIREME_LONG=1 pytest -s tests/endurance tests/cluster/test_random_tables.py
       ;;
     fuzz) tests/fuzz.sh ;;
     sanitize) tests/sanitize.sh ;;

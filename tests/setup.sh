@@ -5,7 +5,7 @@ source deploy/setup.sh
 TEST_PACKAGES=(libgtest-dev libgmock-dev valgrind binutils python3-venv git shellcheck)
 # What jobs read from and run under. The tests start servers of their own.
 TEST_PACKAGES+=(zstd xxhash postgresql mariadb-server slurmctld slurmd slurm-client munge)
-TEST_PACKAGES+=(iproute2 procps strace time)
+TEST_PACKAGES+=(bindfs iproute2 procps strace time)
 # The tools that load the PKCS #11 module, and the one beside which it is measured.
 TEST_PACKAGES+=(opensc libengine-pkcs11-openssl nginx openssh-client default-jdk-headless softhsm2)
 # For promtool, and for a Prometheus that a test starts itself. The system's service is not used.

@@ -39,6 +39,4 @@ SecretBytes Keyring::SharedSecret() const {
   return hasher.Finish();
 }
 
-std::string Fingerprint(const PublicKey& key) { return ToHex(Digest(Hash::kSha256, {key.spki})); }
-
 }  // namespace bireme::cluster

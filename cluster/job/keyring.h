@@ -21,7 +21,4 @@ struct Keyring {
   std::optional<CertifiedKey> target;
 };
 
-// SHA-256 of the SubjectPublicKeyInfo, in hex.
-std::string Fingerprint(const PublicKey& key);
-
 }  // namespace bireme::cluster

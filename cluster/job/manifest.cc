@@ -25,7 +25,7 @@ Json EntryOf(const Counts& counts, const Keyring& keyring) {
   return entry;
 }
 
-Json EntryOf(const PublicKey& key) { return {{"bits", key.bits}, {"sha256", Fingerprint(key)}}; }
+Json EntryOf(const PublicKey& key) { return {{"bits", key.bits}, {"sha256", key.Fingerprint()}}; }
 
 Status CheckFile(const Role& role, const std::string& path, const Json& entry,
                  const Interrupted& interrupted) {

@@ -59,10 +59,10 @@ Settings SettingsOf(const Job& job, const Keyring& keyring) {
   for (const std::string& name : job.ignored_columns) settings[Concat(kIgnored, name)] = "given";
   AddScheme("--", job.source_scheme(), settings);
   for (const auto& [name, key] : keyring.keys) {
-    settings[job.key_column ? "--key-file " + name : "--key-file"] = Fingerprint(key.public_key());
+    settings[job.key_column ? "--key-file " + name : "--key-file"] = key.public_key().Fingerprint();
   }
   if (keyring.target) {
-    settings["--to"] = Fingerprint(keyring.target->key);
+    settings["--to"] = keyring.target->key.Fingerprint();
     // A JWE keeps its own hash only if none is asked for.
     settings["--to-*"] =
         Trim(Concat(job.to_hash ? "hash " : "", job.to_mgf1_hash ? "mgf1-hash " : "",

@@ -48,7 +48,7 @@ Result<Json> Survey() {
   BIREME_ASSIGN_OR_RETURN(const auto cpu, OpenCpuEngine(SystemRandom));
   Json gpus = Json::array();
   bool energy = false;
-  const Result<gpu::Devices> devices = gpu::FindCudaDevices();
+  const Result<gpu::Devices> devices = FindGpus();
   for (size_t i = 0; devices.ok() && i < devices->size(); ++i) {
     gpus.push_back((*devices)[i]->info().name);
     energy = energy || GpuJoules((*devices)[i]->info().bus_id).has_value();

@@ -9,7 +9,6 @@
 #include "cluster/ranks/placement.h"
 #include "cluster/ranks/rank.h"
 #include "kernels/engines.h"
-#include "kernels/gpu/device.h"
 #include "service/keys/certificates.h"
 
 namespace bireme::cluster {
@@ -30,7 +29,7 @@ std::vector<int> GpusOfRank(const Job& job, const Neighbours& neighbours) {
   std::vector<int> gpus = job.gpu.gpus;
   if (neighbours.cores.size() == 1 || (job.engine != "auto" && job.engine != "cuda")) return gpus;
   if (gpus.empty()) {
-    const Result<gpu::Devices> devices = gpu::FindCudaDevices();
+    const Result<gpu::Devices> devices = FindGpus(job.gpu);
     gpus.resize(devices.ok() ? devices->size() : 0);
     std::iota(gpus.begin(), gpus.end(), 0);
   }
@@ -76,7 +75,7 @@ void AnnounceTarget(const Job& job, const Keyring& keyring, const CertifiedKey& 
   Note("to", Concat("RSA-", target.key.bits, ", ",
                     jwe ? "as each JWE's header has it" : padding + unless));
   Note("to key",
-       Concat("SHA-256 ", Fingerprint(target.key), ", ",
+       Concat("SHA-256 ", target.key.Fingerprint(), ", ",
               target.certificate.empty() ? "no certificate"
                                          : "certificate " + SubjectOf(target.certificate)));
   for (const auto& [name, key] : keyring.keys) {

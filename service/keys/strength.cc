@@ -10,7 +10,6 @@ namespace {
 
 constexpr size_t kMinKeyBits = 2048;
 constexpr size_t kMinWeakKeyBits = 512;
-constexpr size_t kMinPrimeBits = 256;  // The elliptic-curve method has found longer ones.
 
 std::optional<uint64_t> SmallFactorOf(const BIGNUM& odd) {
   constexpr uint64_t kBound = 1 << 20;
@@ -47,13 +46,6 @@ Status CheckKeyBits(size_t bits, Weak weak) {
                                 "or pass --allow-weak");
   }
   return {};
-}
-
-Status CheckShortestPrime(size_t prime_bits, Weak weak) {
-  if (prime_bits >= kMinPrimeBits || weak == Weak::kAllow) return {};
-  return InvalidArgumentError("the key has a prime of only ", prime_bits,
-                              " bits, which anyone can find; make a new key with `bireme keygen`, "
-                              "or pass --allow-weak");
 }
 
 Status CheckModulusVarTime(ByteView modulus) {

@@ -12,7 +12,6 @@ namespace bireme {
 enum class Weak : bool { kRefuse, kAllow };
 
 Status CheckKeyBits(size_t bits, Weak weak);
-Status CheckShortestPrime(size_t prime_bits, Weak weak);
 
 // For a key that comes without its primes: fails if the modulus is a prime or a prime's power, or
 // has a factor below 2^20. Requires: it is odd, big-endian and longer than that.

@@ -259,7 +259,9 @@ def test_a_label_means_the_primary_version_and_a_handle_keeps_its_own(
         assert session.find(ID=b"web/3") == session.find(ID=b"\xff\0") == []
         first, second = session.key("web/1"), session.key()
 
-        site.configure("[keys.web]\nprimary = 3\nversions.1 = { disabled = true }")
+        site.configure(
+            "[keys.web]\nprimary = 3\nversions.1.disabled = true\nversions.3.disabled = false"
+        )
         site.reload()
         assert session.sign(second, MESSAGE) == new_key.sign(MESSAGE)
         assert session.sign(session.key(), MESSAGE) == other_key.sign(MESSAGE)

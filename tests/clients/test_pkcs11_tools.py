@@ -199,11 +199,12 @@ def test_both_workers_of_nginx_outlast_a_restart_and_a_rotation(served, by_pin):
             server.stop(signal.SIGKILL)
 
 
-def test_nginx_needs_no_pin_for_a_server_without_callers(site, host, server, key):
+def test_nginx_needs_no_pin_for_a_server_without_callers(site, host, key):
     site.leaf = site.ca.issue(DNS("example.com"), private=key.private)
-    host.configure(server.address)
-    with Nginx(site, with_token=False) as nginx:
-        assert nginx.ask_each_worker() == [True, True], nginx.log.read_text()
+    with site.serve("--allow-local-users") as server:  # Under root, its workers are another user.
+        host.configure(server.address)
+        with Nginx(site, with_token=False) as nginx:
+            assert nginx.ask_each_worker() == [True, True], nginx.log.read_text()
 
 
 class Stalling(MockServer):

@@ -238,9 +238,10 @@ class TestRecipes:
 
 
 def test_a_private_key_that_was_replaced_on_the_server_gives_no_signature(site, new_key):
-    with site.serve() as server, bireme.Client(server.address) as client:
-        held = client.private_key("web")
+    address = f"unix:{site.folder}/socket"
+    with bireme.Client(address) as client:
+        with site.serve(listen=address):
+            held = client.private_key("web")
         site.write("keys/web.pem", new_key)
-        site.reload()
-        with pytest.raises(bireme.FailedPrecondition, match="has been replaced"):
+        with site.serve(listen=address), pytest.raises(bireme.FailedPrecondition, match="replaced"):
             held.sign(b"m", padding.PKCS1v15(), SHA256())

@@ -37,7 +37,7 @@ class Watch:
         return {
             "reply": reply,
             "log": new_log[len(log) :],
-            "audit": re.sub(r'"(time|peer)":"[^"]*"', "", new_audit[len(audit) :]),
+            "audit": re.sub(r'"(time|peer|request_id)":"[^"]*"', "", new_audit[len(audit) :]),
             "metrics": {name: change for name, change in changes.items() if change},
         }
 

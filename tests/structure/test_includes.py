@@ -45,7 +45,7 @@ MAY_INCLUDE = {
     "lab/": ("lab/", "kernels/", "service/(?!server/)", *HELPERS),
     "clients/cli/": ("clients/", "kernels/", "service/(?!server/)", *HELPERS),
 }
-SYSTEM = ("(?!mpi.h)[^/]*$", "sys/", "arpa/", "netinet/")
+SYSTEM = ("(?!mpi.h)[^/]*$", "sys/", "arpa/", "netinet/", "linux/")
 
 
 def violations(path, text):
