@@ -7,6 +7,7 @@ import json
 import os
 import pty
 import re
+import select
 import stat
 import termios
 import time
@@ -18,6 +19,7 @@ from keys import hash_named, pkcs1_der, pss, published, write_private
 from programs import BIN, bireme, openssl, refusal, run
 
 PASSPHRASE = "correct horse é"
+CTRL_C = "\x03"
 ENCRYPT = ["-passout", f"pass:{PASSPHRASE}"]
 OLD_CIPHERS = ["-provider", "default", "-provider", "legacy"]
 
@@ -155,7 +157,10 @@ def on_a_terminal(*arguments, answers):
             deadline = time.monotonic() + 60  # libcrypto turns the echo off just after its prompt.
             while termios.tcgetattr(terminal)[3] & termios.ECHO and time.monotonic() < deadline:
                 time.sleep(0.01)
-            terminal.write(answer.encode() + b"\n")
+            terminal.write(answer.encode() + b"\n" * (answer != CTRL_C))
+            while answer == CTRL_C and not select.select([terminal], [], [], 1)[0]:
+                assert time.monotonic() < deadline
+                terminal.write(answer.encode())  # The first may have come before the read.
         shown = b""
         with contextlib.suppress(OSError):  # The end of a terminal's output is an error.
             while piece := terminal.read(4096):
@@ -168,6 +173,14 @@ def test_a_terminal_is_asked_for_the_passphrase_and_does_not_echo_it(key, conver
     answers = {f"Passphrase for {path}: ": PASSPHRASE}
     status, shown = on_a_terminal("pubkey", "--key-file", path, answers=answers)
     assert (status, shown.split()) == (0, key.public_pem().split())
+
+
+@pytest.mark.parametrize(("answer", "expected"), [(PASSPHRASE, 0), (CTRL_C, 1)])
+def test_a_server_asks_at_its_start_and_can_be_interrupted(key, convert, answer, expected):
+    path = convert("pkcs8", "-topk8", *ENCRYPT)
+    keys = ["--key-file", f"plain={key.path}", "--key-file", f"secret={path}"]
+    answers = {f"Passphrase for {path}: ": answer}
+    assert on_a_terminal("serve", "--check", *keys, answers=answers)[0] == expected
 
 
 def test_keygen_encrypts_with_a_password_file(password_file, tmp_path):

@@ -5,8 +5,8 @@
 namespace bireme {
 namespace {
 
-// Gives each key its passphrase. A file is read once, and the terminal asked by one thread at a
-// time. Nothing is kept beyond one round of loading.
+// Gives each key its passphrase. A file is read once. Only the thread that made it asks on the
+// terminal, since Ctrl-C interrupts no other. Nothing is kept beyond one round of loading.
 class Passphrases {
  public:
   Result<SecretBytes> For(const std::string& key_file, const std::optional<std::string>& file,
@@ -17,6 +17,9 @@ class Passphrases {
           "the key is encrypted, and a running server cannot ask for its passphrase; give it a "
           "password file");
     }
+    if (!file && std::this_thread::get_id() != asker_) {
+      return UnavailableError("this thread cannot ask for a passphrase");
+    }
     const std::scoped_lock lock(mutex_);
     if (given_up_) return CancelledError("no passphrase was given");
     Result<SecretBytes> passphrase =
@@ -26,6 +29,7 @@ class Passphrases {
   }
 
  private:
+  const std::thread::id asker_ = std::this_thread::get_id();
   std::mutex mutex_;
   std::map<std::optional<std::string>, PassphraseSource> sources_;
   bool given_up_ = false;
@@ -55,7 +59,8 @@ const VersionSettings* FindInPlan(const KeyTable& plan, const std::string& name,
 KeyLoader::KeyLoader(const Engine& engine, Weak weak)
     : reader_(engine, weak), thread_([this](const std::stop_token& stop) {
         std::unique_lock lock(mutex_);
-        while (changed_.wait(lock, stop, [this] { return !tasks_.empty(); })) RunTasks(lock);
+        while (changed_.wait(lock, stop, [this] { return !tasks_.empty(); }))
+          RunTasks(tasks_, lock);
       }) {}
 
 void KeyLoader::Begin(const KeyTable& plan, const std::optional<std::string>& password_file,
@@ -95,10 +100,10 @@ void KeyLoader::ForgetUnplanned(const KeyTable& plan) {
   }
 }
 
-void KeyLoader::RunTasks(std::unique_lock<std::mutex>& lock) {
-  while (!tasks_.empty()) {
-    const Task task = std::move(tasks_.front());
-    tasks_.pop_front();
+void KeyLoader::RunTasks(std::deque<Task>& tasks, std::unique_lock<std::mutex>& lock) {
+  while (!tasks.empty()) {
+    const Task task = std::move(tasks.front());
+    tasks.pop_front();
     Version version = *task.version;
     if (!version.wanted) continue;
     ++running_;
@@ -106,6 +111,9 @@ void KeyLoader::RunTasks(std::unique_lock<std::mutex>& lock) {
     version.problem = reader_.Update(*version.wanted, task.passphrase, task.phase, version.loaded);
     lock.lock();
     --running_;
+    if (task.phase == ServerPhase::kStarting && version.problem.code() == Code::kUnavailable) {
+      for_terminal_.push_back(task);
+    }
     if (task.version->wanted == version.wanted) *task.version = std::move(version);
   }
   changed_.notify_all();
@@ -117,10 +125,13 @@ void KeyLoader::LoadAll(size_t threads) {
   for (size_t i = 1; i < std::min(threads, tasks_.size()); ++i) {
     others.emplace_back([this] {
       std::unique_lock own_lock(mutex_);
-      RunTasks(own_lock);
+      RunTasks(tasks_, own_lock);
     });
   }
   changed_.wait(lock, [this] { return loaded(); });
+  std::deque<Task> left = std::exchange(for_terminal_, {});
+  RunTasks(left, lock);
+  for_terminal_.clear();
 }
 
 bool KeyLoader::WaitUntilLoaded(std::chrono::milliseconds patience) {

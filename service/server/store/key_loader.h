@@ -25,7 +25,8 @@ class KeyLoader {
   // keys that have none of their own.
   void Begin(const KeyTable& plan, const std::optional<std::string>& password_file,
              ServerPhase phase, FileWatch& watch);
-  // Returns when the plan is loaded, with so many threads at work on it.
+  // Returns when the plan is loaded, with so many threads at work on it. Requires: the main
+  // thread calls both Begin and this.
   void LoadAll(size_t threads);
   // Returns whether the plan was loaded in time.
   bool WaitUntilLoaded(std::chrono::milliseconds patience);
@@ -55,13 +56,14 @@ class KeyLoader {
   // These three require the lock.
   void ForgetUnplanned(const KeyTable& plan);
   bool loaded() const { return tasks_.empty() && running_ == 0; }
-  void RunTasks(std::unique_lock<std::mutex>& lock);
+  void RunTasks(std::deque<Task>& tasks, std::unique_lock<std::mutex>& lock);
 
   const VersionReader reader_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::map<Id, Version> versions_;
   std::deque<Task> tasks_;
+  std::deque<Task> for_terminal_;  // Those that LoadAll must run on its own thread.
   size_t running_ = 0;
   std::jthread thread_;
 };
