@@ -1,5 +1,7 @@
 #include "cluster/job/keyring.h"
 
+#include "service/keys/weak_numbers.h"
+
 namespace bireme::cluster {
 
 Result<Keyring> Keyring::Load(const Job& job) {
@@ -23,6 +25,11 @@ Result<Keyring> Keyring::Load(const Job& job) {
     if (!CheckKeyBits(bits, job.weak_target).ok()) {
       return InvalidArgumentError(job.to, ": the key is ", bits, " bits, too few to be safe; make ",
                                   "a longer one with `bireme keygen`, or pass --allow-weak-target");
+    }
+    if (job.weak_target == Weak::kRefuse &&
+        IsRocaModulusVarTime(Nat::FromBytes(keyring.target->key.n, bits))) {
+      return InvalidArgumentError(job.to, ": the key has the ROCA flaw (CVE-2017-15361), and can ",
+                                  "be factored; make another, or pass --allow-weak-target");
     }
   }
   return keyring;

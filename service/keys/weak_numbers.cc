@@ -133,20 +133,6 @@ Choice HasShortExponent(const Factor& factor) {
          AreWithin(exponent, factor.prime, kLeastExponentBits);
 }
 
-// CVE-2017-15361: from 1984 bits up, such a modulus is a power of 65537 modulo each prime to 701.
-bool IsRocaModulusVarTime(ConstWords n) {
-  for (const Word prime : SmallOddPrimes()) {
-    if (prime > 701) break;
-    Word residue = 0;
-    for (size_t i = n.size(); i-- > 0;) residue = (DoubleWord{residue} << kWordBits | n[i]) % prime;
-    for (Word power = 1; power != residue;) {
-      power = power * 65537 % prime;
-      if (power == 1) return false;
-    }
-  }
-  return true;
-}
-
 // Empty if there is none. Each verdict is public: it is the same for every key that is used.
 std::string WeaknessOf(const Factors& factors) {
   const std::vector<Factor>& list = factors.list;
@@ -176,6 +162,20 @@ std::string WeaknessOf(const Factors& factors) {
 }
 
 }  // namespace
+
+// From 1984 bits up, such a modulus is a power of 65537 modulo each prime to 701.
+bool IsRocaModulusVarTime(ConstWords n) {
+  for (const Word prime : SmallOddPrimes()) {
+    if (prime > 701) break;
+    Word residue = 0;
+    for (size_t i = n.size(); i-- > 0;) residue = (DoubleWord{residue} << kWordBits | n[i]) % prime;
+    for (Word power = 1; power != residue;) {
+      power = power * 65537 % prime;
+      if (power == 1) return false;
+    }
+  }
+  return true;
+}
 
 Status CheckForWeakNumbers(const Factors& factors, Weak weak) {
   const std::string weakness = weak == Weak::kAllow ? "" : WeaknessOf(factors);

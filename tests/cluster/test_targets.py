@@ -1,6 +1,7 @@
 """`job rewrap` encrypts to the key that the user meant, and says which that is."""
 
 import hashlib
+import math
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -89,6 +90,19 @@ def test_an_unfit_one_is_refused(rewrap, key, new_key, other_key, chain):
 def test_the_old_key_with_a_new_scheme_is_taken(rewrap, key, pairs):
     done = rewrap(key.public_pem(), "--to-label", "01").expect()
     assert key.private.decrypt(*done.values(), oaep(label=b"\1")) == pairs[0][1]
+
+
+def test_a_target_with_the_roca_flaw_is_refused(rewrap):
+    m = math.prod(p for p in range(2, 702) if all(p % d for d in range(2, p)))
+
+    def flawed_prime(exponent):
+        start = 2**1024 // m * m + pow(65537, exponent, m)
+        return next(p for p in range(start, 2 * start, m) if pow(2, p - 1, p) == 1)
+
+    public = rsa.RSAPublicNumbers(65537, flawed_prime(1001) * flawed_prime(2002)).public_key()
+    pem = public.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+    assert "ROCA" in rewrap(pem).refusal()
+    rewrap(pem, "--allow-weak-target").expect()
 
 
 def test_a_weak_source_does_not_permit_a_weak_target(rewrap, tmp_path):
