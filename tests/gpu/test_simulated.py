@@ -170,7 +170,8 @@ def test_branches_and_addresses_are_the_same_for_every_key_and_message(tmp_path,
 def test_each_rank_of_a_job_takes_its_own_gpu(short_key, tmp_path):
     digests = [digest_of(i) for i in range(20)]
     (tmp_path / "in").write_bytes(b"".join(digests))
-    options = ["--allow-weak", *CUDA, "--kernel", "channel", "--gpus", "1,0", tmp_path / "in"]
+    options = ["--allow-weak", *CUDA, "--kernel", "channel", "--gpus", "1,0"]
+    options += ["--format", "raw", tmp_path / "in"]
     job = Job("sign", short_key.path, tmp_path / "out", *options)
     done = job.run(under=[PTXSIM, "--devices", 2, "--sms", 1, *mpirun(2)]).expect()
     assert done.output() == b"".join(map(short_key.sign_digest, digests))
