@@ -77,6 +77,7 @@ class GrpcServer final : public Server {
   GrpcServer(Endpoint endpoint, const Parts& parts)
       : parts_(parts), endpoint_(std::move(endpoint)) {}
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): the log replaces bad UTF-8, and does not throw.
   ~GrpcServer() override { Stop(); }
 
   Status Listen() {

@@ -98,15 +98,15 @@ Batch InputsFor(const Factors& factors, size_t rows) {
 }
 
 Result<double> MedianSeconds(double patience, const std::function<Status()>& run) {
-  using Clock = std::chrono::steady_clock;
+  using std::chrono::steady_clock;
   using Seconds = std::chrono::duration<double>;
   std::vector<double> times;
-  const Clock::time_point start = Clock::now();
+  const steady_clock::time_point start = steady_clock::now();
   do {
-    const Clock::time_point before = Clock::now();
+    const steady_clock::time_point before = steady_clock::now();
     BIREME_RETURN_IF_ERROR(run());
-    times.push_back(Seconds(Clock::now() - before).count());
-  } while (Clock::now() - start < Seconds(patience));
+    times.push_back(Seconds(steady_clock::now() - before).count());
+  } while (steady_clock::now() - start < Seconds(patience));
   std::ranges::sort(times);
   return times[(times.size() - 1) / 2];
 }

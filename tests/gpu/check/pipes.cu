@@ -71,7 +71,7 @@ __device__ uint32_t RunProbe(const Job& job, const uint32_t* shared) {
       reinterpret_cast<const uint4*>(job.far + blockIdx.x * kL2Words) + thread;
   BIREME_ROLLED for (int turn = 0; turn < job.probe_turns; ++turn) {
     BIREME_UNROLLED for (int i = 0; i < kRepeats * kIndependent; ++i) {
-      auto& v = x[i % kIndependent];
+      auto& v = x[i % kIndependent];  // NOLINT(misc-const-correctness): most probes write it.
       const uint32_t other = x[(i + kIndependent / 2) % kIndependent][0];
       if constexpr (kProbe == Probe::kImad) v[0] = v[0] * y + v[1];
       if constexpr (kProbe == Probe::kHigh) v[0] = __umulhi(v[0], y);
