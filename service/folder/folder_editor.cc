@@ -64,6 +64,17 @@ bool IsForGroup(const struct stat& status) {
   return status.st_uid == 0 && status.st_gid != 0 && (status.st_mode & S_IRGRP) != 0 && !shared;
 }
 
+// Or the folder's owner could have root write and remove files anywhere.
+Status CheckNoForeignLink(const fs::path& folder) {
+  struct stat link = {};
+  if (geteuid() != 0 || lstat(folder.c_str(), &link) != 0 || !S_ISLNK(link.st_mode) ||
+      link.st_uid == 0) {
+    return {};
+  }
+  return PermissionDeniedError(folder.native(), " is a link that user ", link.st_uid,
+                               " made, which root does not follow; run the command as that user");
+}
+
 }  // namespace
 
 VersionState StateOf(const FolderVersion& version) {
@@ -110,6 +121,7 @@ Result<const FolderKey*> FolderEditor::Find(const std::string& name) const {
 
 Result<const FolderVersion*> FolderEditor::Find(const std::string& name, uint32_t number) const {
   BIREME_ASSIGN_OR_RETURN(const FolderKey* const key, Find(name));
+  BIREME_RETURN_IF_ERROR(CheckNoForeignLink(path_ / name));
   const auto version = key->versions.find(number);
   if (version != key->versions.end()) return &version->second;
   return NotFoundError("key \"", name, "\" has no version ", number,
@@ -129,6 +141,7 @@ Result<const FolderVersion*> FolderEditor::FindUsable(const std::string& name,
 
 Result<uint32_t> FolderEditor::Add(const std::string& name, const NewVersion& version) const {
   BIREME_RETURN_IF_ERROR(CheckFolderKeyName(name));
+  BIREME_RETURN_IF_ERROR(CheckNoForeignLink(path_ / name));
   uint32_t number = 1;
   bool takes_the_marker = false;
   if (contents_.keys.contains(name)) {

@@ -256,6 +256,18 @@ def test_destroy_spares_a_file_that_another_version_links_to(old):
     assert "web.pem" in old.files()
 
 
+@as_root
+def test_root_follows_no_link_that_another_user_made(old, tmp_path):
+    elsewhere, link = tmp_path / "elsewhere", old.path / "linked"
+    elsewhere.mkdir()
+    link.symlink_to(elsewhere)
+    old("create", "linked", *QUICK)
+    os.lchown(link, 61235, 61235)
+    assert "root does not follow" in old.refuses("create", "linked", *QUICK)
+    assert "root does not follow" in old.refuses("disable", "linked/1")
+    assert [path.name for path in elsewhere.iterdir()] == ["1.pem"]
+
+
 def test_destroy_spares_a_passphrase_that_another_key_needs(keys, password):
     keys("create", "web", *QUICK, "--password-file", password, "--store-password")
     keys("create", "wrap", *QUICK, "--password-file", password)
